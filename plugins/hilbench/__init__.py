@@ -7,6 +7,15 @@ from hilbench.errors import (
     InputError,
     InvalidMeasurement,
     Regression,
+    SoftwareCrash,
 )
 
-__all__ = ["BoardFault", "BudgetExceeded", "HilbenchError", "InputError", "InvalidMeasurement", "Regression"]
+__all__ = [
+    "BoardFault",
+    "BudgetExceeded",
+    "HilbenchError",
+    "InputError",
+    "InvalidMeasurement",
+    "Regression",
+    "SoftwareCrash",
+]

@@ -21,5 +21,9 @@ class InvalidMeasurement(HilbenchError):
     """The verdict *invalid*: the measurement cannot be trusted, or cannot answer a limit."""
 
 
+class SoftwareCrash(InvalidMeasurement):
+    """Invalid because the software under test, or a candidate kernel, crashed. A retry must not hide it."""
+
+
 class BoardFault(InvalidMeasurement):
     """Invalid because of the lab: the board did not boot, went away or stopped answering."""

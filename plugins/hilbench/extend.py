@@ -1,7 +1,7 @@
 """What a workload or a reader of your own is made of."""
 
 from hilbench.measurement.latency import Histogram, Latency, Series
-from hilbench.measurement.measurement import Check, Measurement, Timeline
+from hilbench.measurement.measurement import Check, Measurement, Timeline, Unobserved
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats import Hints
 from hilbench.workloads.formats.json_document import find_json
@@ -24,6 +24,7 @@ __all__ = [
     "Series",
     "Site",
     "Timeline",
+    "Unobserved",
     "Window",
     "find_json",
     "process_usage",

@@ -8,7 +8,7 @@ from hilbench.board import health
 from hilbench.board.machine import Machine
 from hilbench.board.run_log import RunLog, parse_health
 from hilbench.board.transcript import Transcript
-from hilbench.errors import BoardFault, InvalidMeasurement
+from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.measurement import Check
 from hilbench.measurement.record import Fingerprint
 from hilbench.workloads.outcome import JobOutcome, Window
@@ -31,7 +31,8 @@ def require_complete(
                 f" and was killed: {outcome.last_words()}"
             )
     if log.culprit is not None:
-        raise InvalidMeasurement(_blame(run, log.culprit, explain, loads))
+        error = SoftwareCrash if run.jobs[log.culprit].under_test else InvalidMeasurement
+        raise error(_blame(run, log.culprit, explain, loads))
     if log.ending != "complete" or not log.done:
         raise BoardFault(_why_it_ended(run))
     if log.survivors:

@@ -1,5 +1,6 @@
 """What one run of a workload showed, and whether it can be believed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from typing_extensions import Self
@@ -7,6 +8,7 @@ from typing_extensions import Self
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.model import Model
 from hilbench.measurement.quantity import Quantity
+from hilbench.measurement.spelling import suggest
 
 
 class Check(Model):
@@ -16,6 +18,14 @@ class Check(Model):
     passed: bool
     detail: str
     """What was seen. For a failed check: the cause and the remedy, as a sentence that stands alone."""
+
+
+class Unobserved(Model):
+    """A check that could not be made. It is neither held nor broken, so it stands apart from the others."""
+
+    name: str
+    detail: str
+    """Why not, and the remedy, as a sentence that stands alone. Outputs show equal ones once a run."""
 
 
 class Timeline(Model):
@@ -46,8 +56,10 @@ class Measurement(Model):
     """Limits on these metrics are judged by the range, whatever `values` shows."""
     timelines: tuple[Timeline, ...] = ()
     checks: tuple[Check, ...] = ()
+    """Those that held and those that are broken."""
     notes: tuple[str, ...] = ()
     """Findings and caveats that every output shows beside the figures."""
+    unobserved: tuple[Unobserved, ...] = ()
 
     @property
     def faults(self) -> list[str]:
@@ -57,8 +69,30 @@ class Measurement(Model):
     def replace(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
 
-    def with_checks(self, *checks: Check) -> Self:
-        return self.replace(checks=(*self.checks, *checks))
+    def with_checks(self, *checks: Check | Unobserved) -> Self:
+        return self.replace(
+            checks=(*self.checks, *(check for check in checks if isinstance(check, Check))),
+            unobserved=tuple(
+                dict.fromkeys((*self.unobserved, *(each for each in checks if isinstance(each, Unobserved))))
+            ),
+        )
+
+    def unmet(self, required: Sequence[str], origin: str) -> list[Check]:
+        """A broken check for each of those that `origin` requires and that was not observed."""
+        made = [check.name for check in self.checks]
+        reasons = {each.name: f"it could not be observed: {each.detail}" for each in self.unobserved}
+        for name in required:
+            if name not in made and name not in reasons:
+                reasons[name] = (
+                    f"{self.tool} has no such check; {suggest(name, dict.fromkeys([*made, *reasons]))}"
+                )
+        return [
+            Check(
+                name=name, passed=False, detail=f"{origin} requires the check {name!r}, but {reasons[name]}"
+            )
+            for name in required
+            if name in reasons
+        ]
 
     def with_notes(self, *notes: str) -> Self:
         return self.replace(notes=(*self.notes, *notes))

@@ -36,6 +36,8 @@ class Job:
     """Sent to the process group, five seconds before KILL."""
     any_status: bool = False
     """The workload judges this measuring job's exit status itself."""
+    under_test: bool = False
+    """It is the software that the test is about, so its death is a crash and no retry may hide it."""
 
 
 @dataclass(frozen=True)
