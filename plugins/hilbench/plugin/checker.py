@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 
 from hilbench.board.result import Result
 from hilbench.budget.judge import judge
@@ -11,12 +10,9 @@ from hilbench.budget.judgement import Drift, Finding, Judgement
 from hilbench.budget.limit import parse_limit
 from hilbench.budget.min_change import MinChanges, parse_min_changes
 from hilbench.errors import HilbenchError, InputError
-from hilbench.history.gate import Gate, parse_rule
-from hilbench.history.store import History
-from hilbench.history.subject import Subject
 from hilbench.measurement.record import Record
+from hilbench.plugin import gating
 from hilbench.plugin.entries import explain_absence, find_entry
-from hilbench.plugin.history import current_run, history_path
 from hilbench.plugin.ledger import Ledger
 
 
@@ -88,13 +84,4 @@ class Budget:
         return judgement.model_copy(update={**source, "drifts": drifts, "records": (record.id, *used)})
 
     def _drifts(self, record: Record, findings: Sequence[Finding], changes: MinChanges) -> tuple[Drift, ...]:
-        item = self._ledger.item
-        option = item.config.option
-        if not option.hil_regressions:
-            return ()
-        path, rule = history_path(item.config), parse_rule(option.hil_min_change, option.hil_min_runs)
-        with History(path, check=False) if path.exists() else nullcontext() as history:
-            gate = Gate(history, current_run(item.config), rule, option.hil_baseline_system)
-            return gate.drifts(
-                Subject.of(item.nodeid, record, self._ledger.records), record, findings, changes
-            )
+        return gating.drifts(self._ledger.item, record, self._ledger.records, findings, changes)
