@@ -5,12 +5,19 @@ from collections.abc import Mapping
 import allure
 
 from hilbench.measurement.record import Record
+from hilbench.report.unobserved import WORD
 
 
 def attach_measurement(record: Record, raw_output: Mapping[str, bytes]) -> None:
     for name, data in raw_output.items():
         _attach_text(name, data.decode(errors="backslashreplace") or "(empty)")
-    checks = (f"{'ok' if c.passed else 'FAILED'}: {c.name}: {c.detail}" for c in record.measurement.checks)
+    unobserved = record.measurement.unobserved
+    checks = [
+        f"{'ok' if check.passed else 'FAILED'}: {check.name}: {check.detail}"
+        for check in record.measurement.checks
+        if not check.passed or all(check.name != each.name for each in unobserved)
+    ]
+    checks += [f"{WORD}: {check.name}: {check.detail}" for check in unobserved]
     _attach_text("validity checks", "\n".join(checks))
     allure.attach(record.model_dump_json(), "record", allure.attachment_type.JSON)
 

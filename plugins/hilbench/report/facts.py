@@ -8,6 +8,7 @@ from hilbench.measurement.record import Fingerprint, Record
 from hilbench.report.account import titled
 from hilbench.report.rows import number
 from hilbench.report.trend_plot import step
+from hilbench.report.unobserved import WORD
 
 _LAST_RUNS = 6
 _NAMES = {
@@ -35,15 +36,16 @@ def fingerprint(records: Sequence[Record]) -> list[tuple[str, str]]:
 
 
 def checks(records: Sequence[Record]) -> list[tuple[str, str, str]]:
-    """Each that failed, then one example of each that passed."""
+    """Each that failed, each that could not be made, and then one example of each that passed."""
     failed, passed = [], dict[str, tuple[str, str, str]]()
+    unobserved = dict.fromkeys(check for record in records for check in record.measurement.unobserved)
     for record in records:
         for check in record.measurement.checks:
-            if check.passed:
-                passed.setdefault(check.name, ("pass", check.name, titled(record, check.detail)))
-            else:
+            if not check.passed:
                 failed.append(("invalid", check.name, titled(record, check.detail)))
-    return [*failed, *passed.values()]
+            elif all(check.name != each.name for each in unobserved):
+                passed.setdefault(check.name, ("pass", check.name, titled(record, check.detail)))
+    return [*failed, *((WORD, check.name, check.detail) for check in unobserved), *passed.values()]
 
 
 def trend_row(record: Record, trend: Trend) -> tuple[str, str, str, str]:

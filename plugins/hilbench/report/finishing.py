@@ -18,6 +18,7 @@ from hilbench.report.page import Page
 from hilbench.report.past import Past
 from hilbench.report.results import Result, save_picture
 from hilbench.report.size_sweep import SizeSweep
+from hilbench.report.unobserved import UnobservedChecks
 
 NO_TIME = "some Allure pages lack their plots; hilbench report draws them"
 _MOST_TESTS_COMPARED = 24
@@ -67,17 +68,20 @@ class _Finisher:
         families: dict[str, list[str]] = {}
         overview: dict[str, str] = {}
         virtual, caveats = set[str](), set[str]()
+        unobserved = UnobservedChecks()
         for ticket in filter(self._backlog.read, tickets):
             account = self._account(ticket)
             families.setdefault(account.nodeid.removesuffix(_parameters(account)), []).append(ticket)
             virtual |= {account.board or ""} if account.virtual else set()
             caveats.update(account.caveats)
+            unobserved.add(account)
         if virtual:
             overview["Virtual boards"] = (
                 f"{', '.join(sorted(virtual))}: their figures describe the host, not any hardware"
             )
         if MEASURE_ONLY in caveats:
             overview["Not judged"] = MEASURE_ONLY
+        overview |= {f"Not observed {number}": line for number, line in enumerate(unobserved.lines(), 1)}
         facts, names = self._backlog.facts, {"commit": "Commit", "branch": "Branch", "link": "CI job"}
         overview |= {title: facts[name] for name, title in names.items() if facts.get(name)}
         run_files.write(self._backlog.results, overview)

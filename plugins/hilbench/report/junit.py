@@ -2,6 +2,7 @@
 
 from hilbench.measurement.metrics import all_metrics
 from hilbench.report.account import Account
+from hilbench.report.unobserved import WORD, unobserved_in
 
 PREFIX = "hilbench."
 
@@ -14,6 +15,7 @@ def properties(account: Account) -> list[tuple[str, str]]:
     ]
     found += [("category", account.category.lower())] if account.category else []
     found += [("note", text) for text in (*account.caveats, *account.notes)]
+    found += [("unobserved", f"{WORD}: {line}") for line in unobserved_in(account)]
     for record in account.records:
         prefix = f"{record.name}." if record.name else ""
         if not record.measurement.faults:

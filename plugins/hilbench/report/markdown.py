@@ -9,6 +9,7 @@ from hilbench.report.account import CATEGORIES, MEASURE_ONLY, VIRTUAL, Account
 from hilbench.report.alerts import Alert, alerts, is_web_address
 from hilbench.report.past import Past
 from hilbench.report.rows import rows
+from hilbench.report.unobserved import UnobservedChecks
 
 _LONGEST = 60_000
 """Bytes. GitHub refuses a comment of more than 65,536 characters."""
@@ -54,11 +55,13 @@ def summary(
     """`remarks` say what else kept the run from passing."""
     counts: Counter[str] = Counter(skipped=skipped)
     caveats: dict[str, None] = {}
-    failures, invalid, table, notes = _Part(0.35), _Part(0.15), _Part(0.35), _Part(0.1)
+    unobserved, unobserved_part = UnobservedChecks(), _Part(0.05)
+    failures, invalid, table, notes = _Part(0.35), _Part(0.15), _Part(0.3), _Part(0.1)
     for account in accounts:
         kind = account.category or ("measured only" if account.measure_only else "passed")
         counts["failed as expected" if account.expected else kind] += 1
         caveats |= dict.fromkeys(account.caveats)
+        unobserved.add(account)
         if account.category and not account.expected:
             part = failures if account.verdict == "fail" else invalid
             part.add("\n".join(_failure(account, alerts(account, past))))
@@ -74,7 +77,10 @@ def summary(
         blocks.append(f"> Too little history: {counts['ungated']} of the metrics are not gated yet.")
     if counts["blunt"]:
         blocks.append(f"> Noisy or few runs: {counts['blunt']} of the metrics would fail only if far worse.")
+    for line in unobserved.lines():
+        unobserved_part.add(f"> Not observed: {text(line)}")
     blocks += [*failures.blocks, *failures.remainder, *invalid.blocks, *invalid.remainder]
+    blocks += [*unobserved_part.blocks, *unobserved_part.remainder]
     blocks += _folded("All limits", [_HEADINGS], table) + _folded("Notes", [], notes)
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -38,9 +38,10 @@ class Publication:
 def publications(account: Account) -> list[Publication]:
     """Raises InputError for a file that cannot be read."""
     folder, function = Path(account.folder), account.test.partition("[")[0]
+    names = {function, function.rpartition("::")[2]}
     paths = (above / FILE_NAME for above in (folder, *folder.parents) if account.folder)
     path = next((path for path in paths if path.exists()), None)
-    return [each for each in load(path) if function in each.tests] if path else []
+    return [each for each in load(path) if names & set(each.tests)] if path else []
 
 
 @lru_cache(maxsize=8)

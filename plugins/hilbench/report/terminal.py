@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from hilbench.history.wording import printable
+from hilbench.report import unobserved
 from hilbench.report.account import Account
 from hilbench.report.rows import rows
 from hilbench.text import columns
@@ -18,6 +19,7 @@ class Table:
         self._rows: list[tuple[int, tuple[str, ...]]] = []
         self._footnotes: list[tuple[int, tuple[str, str]]] = []
         self._caveats: dict[str, dict[str, None]] = {}
+        self._unobserved = unobserved.UnobservedChecks()
 
     def __bool__(self) -> bool:
         return bool(self._rows)
@@ -33,13 +35,16 @@ class Table:
         self._footnotes += [(order, (f"{subject}: {note}", "")) for note in account.notes]
         for caveat in account.caveats:
             self._caveats.setdefault(caveat, {})[board] = None
+        self._unobserved.add(account)
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """Each line, with the verdict that should colour it."""
         table = [_HEADINGS, *(row for _, row in sorted(self._rows, key=itemgetter(0)))]
         lines = [(line, row[-1]) for line, row in zip(columns(table), table, strict=True)]
-        lines += [("", "")] * bool(self._footnotes or self._caveats)
-        lines += [note for _, note in sorted(self._footnotes, key=itemgetter(0))]
-        lines += [(f"{', '.join(sorted(boards))}: {caveat}", "") for caveat, boards in self._caveats.items()]
+        notes = [note for _, note in sorted(self._footnotes, key=itemgetter(0))]
+        notes += [(f"{unobserved.WORD}: {line}", "") for line in self._unobserved.lines()]
+        notes += [(f"{', '.join(sorted(boards))}: {caveat}", "") for caveat, boards in self._caveats.items()]
+        if notes:
+            lines += [("", ""), *notes]
         for text, verdict in lines:
             yield printable(text), verdict
