@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hilbench.board import bundle, scripts, transfer
-from hilbench.board.access import Access
+from hilbench.board.access import Access, HostAccess
+from hilbench.board.journal import Journal
 from hilbench.board.link import CommandTimeout, Link, LinkLost
 from hilbench.board.models import GENERIC, BoardModel, identify
 from hilbench.board.options import Options
@@ -55,6 +56,7 @@ class Machine:
         """What `remember_boot` was told in this boot, by this run or an earlier one."""
         self.cpu_zone: CpuZone | None = None
         self.tools: dict[str, Tool] = {}
+        self.journal = Journal(self, is_shared=isinstance(access, HostAccess))
         self.tuner = Tuner(self)
         self.spent_folders: dict[str, int | None] = {}
         """Kept windows that wait to be removed, each folder with the first window that the host lacks."""
@@ -133,13 +135,13 @@ class Machine:
         """Boots or recovers the machine if need be, and reads its facts."""
         self.access.bring_up()
         try:
-            self._survey()
+            self.survey()
         except (LinkLost, CommandTimeout):
             with suppress(BoardFault):
                 self.access.relink(0)
             self.access.bring_up()
             try:
-                self._survey()
+                self.survey()
             except BoardFault:
                 self.access.condemn()
                 raise
@@ -183,9 +185,12 @@ class Machine:
         """Sets `governor`, `boost`, `idle_states`, `irq_affinity` or `sysctls` until the block ends."""
         return self.tuner.applied(Tuning(**settings))
 
-    def journalled(self, *, undo: str) -> AbstractContextManager[None]:
-        """For any other change. The shell text runs when the block ends, or else in the next run."""
-        return self.tuner.journalled(undo)
+    def journalled(self, *, undo: str, until_reboot: bool = False) -> AbstractContextManager[None]:
+        """For any other change. The shell text runs when the block ends, or else when the board is back.
+
+        With `until_reboot`, a reboot takes the change back, so the text does not run after one.
+        """
+        return self.tuner.journalled(undo, until_reboot=until_reboot)
 
     def remember_boot(self, word: str) -> None:
         self.run(scripts.writing({f"{self.workdir}/booted": f"{self.fingerprint.boot_id} {word}\n"}))
@@ -211,10 +216,9 @@ class Machine:
 
     def close(self) -> None:
         if self.workdir:
-            with suppress(BoardFault):
-                self.link.run(
-                    f"{self.script('clear.sh', self.workdir)}; {self.script('untune.sh', self.workdir)}", 15
-                )
+            with suppress(HilbenchError):
+                self.link.run(self.script("clear.sh", self.workdir), 15)
+                self.survey()
         self.access.close()
 
     def _which(self, name: str) -> str:
@@ -231,7 +235,8 @@ class Machine:
         in_help = re.search(r"^\S+ V \d+\.\d+$", usage, re.MULTILINE)
         return Tool(path, usage, in_help[0] if in_help else version.strip())
 
-    def _survey(self) -> None:
+    def survey(self) -> None:
+        """Reads its facts, and undoes what its journal still holds."""
         facts = self._surveyor.survey(self.link)
         if facts.fingerprint["boot_id"] != self.fingerprint.boot_id:
             self.tools.clear()
@@ -246,5 +251,4 @@ class Machine:
         model = identify(self.name, self.settings.model, facts.device_tree, self._models)
         self.fingerprint = self.fingerprint.model_copy(update={"model": model})
         self.cpu_zone = cpu_zone(facts.thermal_files, self.model)
-        if facts.has_journal:
-            self.tuner.undo_abandoned()
+        self.journal.catch_up(facts.journal_folders, facts.journal_entries)

@@ -23,8 +23,9 @@ class Facts:
     virtual_advice: str
     """What a virtual board says about getting the right to use SCHED_FIFO."""
     booted_as: str | None
-    has_journal: bool
-    """Some tuning has not been undone."""
+    journal_folders: list[str]
+    journal_entries: dict[str, _Pairs]
+    """The steps of each change that has not been undone, by the path of its entry."""
     fingerprint: dict[str, object]
 
 
@@ -87,6 +88,17 @@ def _every(pairs: _Pairs, key: str) -> list[str]:
     return [value for each, value in pairs if each == key]
 
 
+def _journal_entries(pairs: _Pairs) -> dict[str, _Pairs]:
+    entries: dict[str, _Pairs] = {}
+    steps: _Pairs = []
+    for key, value in pairs:
+        if key == "entry":
+            steps = entries[value] = []
+        elif key == "step":
+            steps.append(value.partition(" ")[::2])
+    return entries
+
+
 def _facts(pairs: _Pairs) -> Facts:
     found = dict(pairs)
     return Facts(
@@ -95,7 +107,8 @@ def _facts(pairs: _Pairs) -> Facts:
         thermal_files=dict(line.partition(":")[::2] for line in _every(pairs, "file")),
         virtual_advice=found.get("virtual", ""),
         booted_as=found.get("booted_as"),
-        has_journal="journal" in found,
+        journal_folders=_every(pairs, "journal"),
+        journal_entries=_journal_entries(pairs),
         fingerprint={
             **{key: found[key] for key in ("kernel", "machine", "boot_id", "command_line")},
             "virtual": "virtual" in found,

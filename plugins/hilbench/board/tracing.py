@@ -22,7 +22,7 @@ def tracing(board: Machine) -> Iterator[bool]:
     with ExitStack() as stack:
         if not _holds(board, f"[ -e {_SWITCH} ] || grep -q ' {_DEBUGFS} ' /proc/mounts"):
             undo = f"! grep -q ' {_DEBUGFS} ' /proc/mounts || umount {_DEBUGFS}"
-            stack.enter_context(board.journalled(undo=undo))
+            stack.enter_context(board.journalled(undo=undo, until_reboot=True))
             _holds(board, f"mount -t debugfs debugfs {_DEBUGFS}")
         files = " ".join([*(f"{_FOLDER}/events/{event}/enable" for event in _EVENTS), _SWITCH])
         listing = board.run(f"grep -sH '^[01]$' {files}", check=False).stdout
@@ -32,7 +32,7 @@ def tracing(board: Machine) -> Iterator[bool]:
             return
         # The switch is journalled even if it is on: the tool turns it off at the spike.
         undo = " && ".join(f"echo {value} >{path}" for path, value in reversed(old.items()))
-        stack.enter_context(board.journalled(undo=undo))
+        stack.enter_context(board.journalled(undo=undo, until_reboot=True))
         yield _holds(board, " && ".join(f"echo 1 >{path} && grep -qx 1 {path}" for path in old))
 
 

@@ -3,12 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field, StringConstraints
 
-from hilbench.errors import BoardFault, InputError, InvalidMeasurement
+from hilbench.board.link import Reply
+from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.workloads.settings import Count, Settings
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Tuner:
 
     @property
     def notes(self) -> list[str]:
-        return [note for _, notes in self._levels for note in notes]
+        return [*(note for _, notes in self._levels for note in notes), *self._machine.journal.notes]
 
     @contextmanager
     def applied(self, tuning: Tuning) -> Iterator[None]:
@@ -59,54 +60,23 @@ class Tuner:
         notes: list[str] = []
         changes = list(self._changes(tuning, current, notes))
         needed = [change for change in changes if not same(current[change.path], change.value)]
-        with self._level(changes, notes, has_journal=bool(needed)) as journal:
+        with ExitStack() as stack:
             if needed:
-                self._apply(journal, needed, current)
+                reply = stack.enter_context(self._machine.journal.setting(current, dict(needed)))
+                self._require_taken(reply, needed, current)
+            self._levels.append((changes, notes))
+            stack.callback(self._levels.pop)
             yield
 
     @contextmanager
-    def journalled(self, undo: str) -> Iterator[None]:
+    def journalled(self, undo: str, *, until_reboot: bool) -> Iterator[None]:
         """For any other change: `undo` is one line of shell text that takes it back."""
-        if "\n" in undo:
+        if not isinstance(undo, str) or undo.splitlines() != [undo] or not undo.strip():
             raise InputError(f"the text that undoes a change must be one line, not {undo!r}")
-        with self._level([], [], has_journal=True) as journal:
-            self._machine.run(self._machine.script("tune.sh", self._machine.workdir, journal, "!", undo))
+        with self._machine.journal.command(undo, until_reboot=until_reboot):
             yield
 
-    def undo_abandoned(self) -> None:
-        """Undoes what a killed run, or a test that lost its board, left behind."""
-        if not self._levels:
-            self._undo()
-
-    @contextmanager
-    def _level(self, changes: list[_Change], notes: list[str], *, has_journal: bool) -> Iterator[str]:
-        journal = f"{len(self._levels):03d}"
-
-        def leave() -> None:
-            self._levels.pop()
-            if has_journal and not self._machine.access.is_lost:
-                self._undo(journal)
-
-        self._levels.append((changes, notes))
-        try:
-            yield journal
-        except BaseException:
-            # The journal stays on a board that is out of reach, for whoever reaches it next.
-            with suppress(BoardFault):
-                leave()
-            raise
-        leave()
-
-    def _undo(self, *journal: str) -> None:
-        reply = self._machine.link.run(self._machine.script("untune.sh", self._machine.workdir, *journal), 30)
-        if reply.status != 0:
-            raise BoardFault(f"cannot undo the tuning of {self._machine.name}: {reply.complaint}; reboot it")
-
-    def _apply(self, journal: str, changes: Sequence[_Change], current: Mapping[str, str]) -> None:
-        words = [word for change in changes for word in change]
-        reply = self._machine.link.run(
-            self._machine.script("tune.sh", self._machine.workdir, journal, *words), 30
-        )
+    def _require_taken(self, reply: Reply, changes: Sequence[_Change], current: Mapping[str, str]) -> None:
         now = _values(reply.stdout.decode(errors="replace"))
         for path, value in changes:
             if not same(now.get(path, ""), value):

@@ -87,7 +87,11 @@ class BoardChoice:
                 lab.done_with(member)
 
         with interrupting(), closing(Lab(environment, places, terms=terms)) as lab:
-            yield lab, in_turn()
+            try:
+                yield lab, in_turn()
+            finally:
+                for message in lab.finish_undoing():
+                    click.echo(f"WARNING: {message}", err=True)
 
     def _environment(self) -> Any:
         from hilbench.lab.desk import Desk

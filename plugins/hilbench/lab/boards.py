@@ -12,6 +12,7 @@ from typing import Any
 from labgrid import target_factory
 
 from hilbench.board.access import HostAccess
+from hilbench.board.journal import Outstanding
 from hilbench.board.link import READ_BOOT_ID
 from hilbench.board.machine import Machine, Neighbours
 from hilbench.board.switcher import Switcher
@@ -44,6 +45,7 @@ class Boards:
         self._boards: dict[str, HeldBoard] = {}
         self._switchers: dict[str, Switcher] = {}
         self._hosts: dict[str, Machine] = {}
+        self._outstanding: dict[str, Outstanding] = {}
         self._built: set[str] = set()
         self._cleanup = ExitStack()
 
@@ -61,6 +63,7 @@ class Boards:
             self._boards[name] = HeldBoard(
                 self._exclusively, name, place.options, connection, self._neighbours(name), self._models
             )
+            self._boards[name].journal.outstanding = self._outstanding.setdefault(name, Outstanding())
         return self._boards[name]
 
     def boot(self, board: HeldBoard, hold: Hold, system: str | None) -> None:
@@ -120,7 +123,16 @@ class Boards:
             hold = self._holds.get(name)
             if hold is not None and hold.loss() is not None:
                 board.connection.disconnect()
+            else:
+                board.journal.finish()
             board.close()
+
+    def finish_undoing(self) -> list[str]:
+        for name, board in self._boards.items():
+            if (hold := self._holds.get(name)) is not None and hold.loss() is None:
+                board.journal.finish()
+        hosts = (host.journal.outstanding for host in self._hosts.values())
+        return [message for each in (*self._outstanding.values(), *hosts) for message in each.messages]
 
     def close(self) -> None:
         with self._cleanup:

@@ -44,6 +44,7 @@ def examine(lab: Lab, name: str) -> Iterator[Finding]:
         ("SCHED_FIFO", _fifo),
         ("tools", _tools),
         ("governor", _governor),
+        ("journal", _journal),
         ("health", _health),
         ("peer", _peer),
         ("instrument", _instruments),
@@ -120,8 +121,13 @@ def _tools(board: Board) -> Iterator[Finding]:
 
 def _governor(board: Board) -> Iterator[Finding]:
     with board.tuned(governor="performance"):
-        absent = board.tuner.notes
+        absent = [note for note in board.tuner.notes if note not in board.journal.notes]
     yield Finding("note", "governor", absent[0]) if absent else Finding("ok", "governor", "can be locked")
+
+
+def _journal(board: Board) -> Iterator[Finding]:
+    for note in board.journal.notes:
+        yield Finding("FAULT", "journal", note)
 
 
 def _health(board: Board) -> Iterator[Finding]:

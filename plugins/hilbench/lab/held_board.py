@@ -102,8 +102,8 @@ class PausingTuner(Tuner):
                 self._tunings.pop()
 
     @contextmanager
-    def journalled(self, undo: str) -> Iterator[None]:
-        with super().journalled(undo):
+    def journalled(self, undo: str, *, until_reboot: bool) -> Iterator[None]:
+        with super().journalled(undo, until_reboot=until_reboot):
             self._other_changes += 1
             try:
                 yield

@@ -135,6 +135,11 @@ class Lab:
         else:
             self.give_up(name)
 
+    def finish_undoing(self) -> list[str]:
+        """After the last test: tries what is still to be undone, and returns what the user must know."""
+        with self._holds.undisturbed():
+            return self._boards.finish_undoing()
+
     def close(self) -> None:
         with self._holds.undisturbed(), ExitStack() as stack:
             stack.callback(self._holds.close)

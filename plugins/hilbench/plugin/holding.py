@@ -9,6 +9,8 @@ import pytest
 
 from hilbench.plugin import selection, state
 
+pytest_plugins = ["hilbench.plugin.undoing"]
+
 _TESTS_LEFT = pytest.StashKey["Counter[str | None]"]()
 _CRASHED = pytest.StashKey[bool]()
 

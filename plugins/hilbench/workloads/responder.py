@@ -49,7 +49,7 @@ def loaded(board: Site, *, pulse: bool = False) -> Iterator[None]:
         load += [f"{role}_chip={line.chip}", f"{role}_line={line.line}"]
     # modprobe would leave a module that is loaded already on its old lines, and report success.
     unload = f"! grep -qw {MODULE} /proc/interrupts || rmmod {MODULE}"
-    with board.journalled(undo=unload):
+    with board.journalled(undo=unload, until_reboot=True):
         done = board.run(f"{{ {unload}; }} && {shlex.join(load)} pulse={int(pulse)}", check=False)
         if done.status != 0:
             logged = board.run(f"dmesg | grep {MODULE}", check=False).stdout.splitlines()[-1:]

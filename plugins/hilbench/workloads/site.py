@@ -72,8 +72,8 @@ class Site(Protocol):
     def pin_volts(self) -> float:
         """The logic level of the pins that those are wired to."""
 
-    def journalled(self, *, undo: str) -> AbstractContextManager[None]:
-        """For a change to the board. The shell text runs when the block ends, or else in the next run."""
+    def journalled(self, *, undo: str, until_reboot: bool = False) -> AbstractContextManager[None]:
+        """For a change. The shell text runs when the block ends, or else when the board is back."""
 
     def program(self, name: str) -> str:
         """Its path. Raises InvalidMeasurement if the board lacks it."""
