@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from hilbench.errors import BoardFault
+from hilbench.errors import BoardFault, SoftwareCrash
 from hilbench.plugin import state
 
 if TYPE_CHECKING:
@@ -23,15 +23,22 @@ def ros2cli(request: pytest.FixtureRequest, board: "Board", ros: "Ros") -> Itera
     import allure
 
     from hilbench.board.detached import DetachedGroup
-    from hilbench.plugin.ros2cli_commands import Ros2Cli
+    from hilbench.plugin.ros2cli_commands import Ros2Cli, require_alive
 
     started = DetachedGroup(board)
     yield Ros2Cli(board, ros, started)
     ledger = state.ledger(request.node)
+    was_invalid = ledger.verdict() == "invalid"
     try:
-        # A node that died may be why a limit broke, and no xfail or skip excuses that.
-        if ledger.verdict() != "invalid":
-            started.require_no_failure()
+        require_alive(started)
+    except SoftwareCrash as crash:
+        # A node that died may be why the test ended as it did. No xfail, skip or retry excuses that.
+        ledger.failed(crash)
+        if not isinstance(ledger.outcome, SoftwareCrash):
+            raise
+    except BoardFault:
+        if not was_invalid:
+            raise
     finally:
         try:
             for process in reversed(started.members):

@@ -12,7 +12,7 @@ from yaml import safe_load
 from hilbench.board.board import Board
 from hilbench.board.detached import Detached, DetachedGroup
 from hilbench.board.result import Result
-from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.errors import BoardFault, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.quantity import Dimension, parse_quantity
 from hilbench.workloads.ros2 import LaunchFile, Node, Ros, Variant
 from hilbench.workloads.ros2.starts import yaml
@@ -121,10 +121,10 @@ class Ros2Cli:
         """How long to let each try discover. Without the daemon, one may miss a node that is there."""
         spin = 1
         while spin == 1 or time.monotonic() < deadline:
-            self._started.require_no_failure()
+            require_alive(self._started)
             yield min(spin, 5)
             spin += 1
-        self._started.require_no_failure()
+        require_alive(self._started)
 
     def _names(self, kind: str, spin: float) -> list[str]:
         return [line for line in self(kind, "list", *_discovery(spin)).stdout.split("\n") if line[:1] == "/"]
@@ -136,6 +136,16 @@ class Ros2Cli:
 
     def _argv(self, arguments: Sequence[str]) -> list[str]:
         return self._ros.stage(self._variant).argv(["ros2", *arguments])
+
+
+def require_alive(started: DetachedGroup) -> None:
+    """What a test starts with ros2cli is software under test, so its death raises SoftwareCrash."""
+    try:
+        started.require_no_failure()
+    except BoardFault:
+        raise
+    except InvalidMeasurement as death:
+        raise SoftwareCrash(str(death)) from None
 
 
 def _discovery(spin: float) -> list[str]:

@@ -50,6 +50,7 @@ def test_a_whole_run_gives_its_figures():
         ({"asked": False}, "messages bypassed the middleware"),
         ({"imu": {"published": 1800, "received": 1800, "same_address": 1800}}, "imu carried 180 of 200"),
         ({"imu": {"published": 2200}}, "imu delivered 2000 of 2200"),
+        ({"imu": {"longest_silence_ns": 2 * 10**9}}, "imu was silent for 2 s"),
         ({"negative": 1}, "clock was set"),
         ({"window": {"clock_step_us": -1e6}}, "clock was set"),
     ],

@@ -48,6 +48,15 @@ def test_without_it_the_error_names_the_option(bare, tmp_path, monkeypatch):
         bare.measure(brief())
 
 
+def test_nodes_run_without_the_observer_if_no_topic_is_watched(bare, tmp_path, monkeypatch):
+    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path))
+    with Ros(bare) as ros:
+        ros.deploy(write_workspace(tmp_path / "team"), prebuilt=True)
+        result = bare.measure(Nodes(start=[Node(package="team", executable="beat")], duration="2 s"))
+    unobserved = {each.name: each.detail for each in result.measurement.unobserved}
+    assert "bare lacks cmake" in unobserved["subscriptions matched"]
+
+
 def test_a_folder_that_holds_none_of_them_is_refused(bare, tmp_path, monkeypatch):
     monkeypatch.setattr(bare, "options", {"ros_prebuilt": str(write_workspace(tmp_path))})
     with Ros(bare), pytest.raises(InputError, match=r"'ros_prebuilt' of bare must .* hilbench_probe"):

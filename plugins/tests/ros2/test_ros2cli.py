@@ -5,7 +5,7 @@ import time
 import pytest
 
 from hilbench.board.detached import DetachedGroup
-from hilbench.errors import InvalidMeasurement
+from hilbench.errors import InvalidMeasurement, SoftwareCrash
 from hilbench.plugin.ros2cli_commands import Ros2Cli
 from support.ros import needs, ros_target
 from support.ros_nodes import write_workspace
@@ -86,7 +86,7 @@ def test_what_never_appears_is_invalid(cli):
 @needs("ros2cli")
 def test_a_death_under_a_launch_that_goes_on_is_invalid(cli):
     cli.launch("team", "dying.launch.py")
-    with pytest.raises(InvalidMeasurement, match=r"dying\.launch\.py` on dut, beat died \(exit code 1\)"):
+    with pytest.raises(SoftwareCrash, match=r"dying\.launch\.py` on dut, beat died \(exit code 1\)"):
         cli.wait_for(nodes=["ghost"])
 
 
@@ -133,7 +133,13 @@ def test_the_fixture_stops_its_nodes_and_reports_their_death(project):
 
 
 @pytest.mark.parametrize(
-    ("limit", "ending"), [("40 us", ""), ("1 s", "pytest.xfail()"), ("1 s", "pytest.skip()")]
+    ("limit", "ending"),
+    [
+        ("40 us", ""),
+        ("1 s", "pytest.xfail()"),
+        ("1 s", "pytest.skip()"),
+        ("1 s", "board.measure(Scripted(script='false'))"),
+    ],
 )
 def test_nothing_excuses_a_node_that_died(project, limit, ending):
     project.write(
@@ -154,4 +160,4 @@ def test_nothing_excuses_a_node_that_died(project, limit, ending):
         """,
     )
     run = project.run()
-    assert (run.status, "`node` on dut ended with status 1" in run.output) == (1, True)
+    assert (run.status, "SoftwareCrash: `node` on dut ended with status 1" in run.output) == (1, True)

@@ -21,12 +21,12 @@ from std_msgs.msg import Int64, String
 rclpy.init()
 node = rclpy.create_node("beat")
 defaults = {"die_after": 0.0, "age": 0.0, "silent": False, "once": "", "label": "", "gains": [0.5]}
-defaults["bulky"] = False
+defaults |= {"bulky": False, "hang": 0.0, "send_every": 1, "beat.period": 0.02}
 option = {name: node.declare_parameter(name, value).value for name, value in defaults.items()}
 print("label is", repr(option["label"]), flush=True)
 stamped, unstamped = (node.create_publisher(Imu, name, 10) for name in ("stamped", "zero_stamp"))
 plain = node.create_publisher(Int64, "plain", 10)
-heard = None
+heard, beats = None, 0
 if option["bulky"]:
     qos = rclpy.qos.QoSProfile(depth=10, deadline=rclpy.duration.Duration(seconds=1))
     bulky = node.create_publisher(String, "bulky", qos)
@@ -34,8 +34,9 @@ if option["bulky"]:
 
 
 def beat():
-    global heard
-    if not option["silent"]:
+    global heard, beats
+    beats += 1
+    if not option["silent"] and beats % option["send_every"] == 0:
         message = Imu()
         message.header.stamp.sec, message.header.stamp.nanosec = divmod(
             time.time_ns() - round(option["age"] * 1e9), 10**9
@@ -44,6 +45,10 @@ def beat():
         unstamped.publish(Imu())
         plain.publish(Int64())
     heard = heard or (stamped.get_subscription_count() and time.monotonic())
+    if option["hang"] and heard and time.monotonic() > heard + 2:
+        print("waiting for the brake", flush=True)
+        time.sleep(option["hang"])
+        option["hang"] = 0
     if option["die_after"] and heard and time.monotonic() > heard + option["die_after"]:
         if not (option["once"] and os.path.exists(option["once"])):
             open(option["once"] or os.devnull, "w").close()
@@ -51,7 +56,47 @@ def beat():
             os._exit(7)
 
 
-node.create_timer(0.02, beat)
+node.create_timer(option["beat.period"], beat)
+try:
+    rclpy.spin(node)
+except BaseException:
+    os._exit(0)
+"""
+_RELAY = """\
+#!/usr/bin/env python3
+import os, time
+import rclpy
+from rclpy.duration import Duration
+from rclpy.qos import DurabilityPolicy, LivelinessPolicy, QoSProfile
+from sensor_msgs.msg import Imu
+from std_msgs.msg import Int64
+
+rclpy.init()
+node = rclpy.create_node("relay")
+defaults = {"restamp": False, "work": 0.0, "picky": False}
+option = {name: node.declare_parameter(name, value).value for name, value in defaults.items()}
+relayed = node.create_publisher(Imu, "relayed", 10)
+
+
+def relay(message):
+    time.sleep(option["work"])
+    if option["restamp"]:
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(time.time_ns(), 10**9)
+    relayed.publish(message)
+
+
+node.create_subscription(Imu, "stamped", relay, 1)
+if option["picky"]:
+    print("only the best will do", flush=True)
+    qos = QoSProfile(
+        depth=1,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL,
+        deadline=Duration(seconds=1),
+        liveliness=LivelinessPolicy.MANUAL_BY_TOPIC,
+        liveliness_lease_duration=Duration(seconds=2),
+    )
+    node.create_subscription(Int64, "plain", print, qos)
+    node.create_subscription(Int64, "zero_stamp", print, 1)
 try:
     rclpy.spin(node)
 except BaseException:
@@ -65,6 +110,7 @@ def write_workspace(folder, **launch_files):
         "share/ament_index/resource_index/packages/team": "",
         "share/team/package.xml": _MANIFEST,
         "lib/team/beat": _NODE,
+        "lib/team/relay": _RELAY,
     }
     for name, actions in launch_files.items():
         files[f"share/team/launch/{name}.launch.py"] = dedent(f"""
@@ -82,5 +128,6 @@ def write_workspace(folder, **launch_files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    (folder / "lib/team/beat").chmod(0o755)
+    for program in (folder / "lib/team").iterdir():
+        program.chmod(0o755)
     return folder

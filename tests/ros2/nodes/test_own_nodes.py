@@ -20,20 +20,23 @@ def workspace(ros):
 
 @pytest.mark.hil_tune(governor="performance")
 @pytest.mark.hil_duration(**DURATION)
-def test_sensor_chain(board, budget, hil_length):
+def test_sensor_chain(board, budget, hil_length, least_rate):
     """The filter keeps the sensor's stamp, so its output's latency is that of the whole chain."""
     start = [Node(package="example_nodes", executable=name) for name in ("sensor", "filter")]
-    budget.check(board.measure(Nodes(start=start, watch=TOPICS, duration=DURATION[hil_length])))
+    chain = Nodes(start=start, watch=TOPICS, duration=DURATION[hil_length], least_rate=least_rate)
+    budget.check(board.measure(chain))
 
 
 @pytest.mark.hil_needs("ros2cli", "cyclonedds", "tcmalloc")
 @pytest.mark.hil_tune(governor="performance")
 @pytest.mark.parametrize("variant", [Variant(rmw="cyclonedds", allocator="tcmalloc")])
 @pytest.mark.hil_duration(**DURATION)
-def test_launched_chain(board, budget, hil_length, variant):
+def test_launched_chain(board, budget, hil_length, least_rate, variant):
     """The same from its launch file, on another RMW and allocator."""
     start = [LaunchFile(package="example_nodes", file="chain.launch.py")]
-    chain = Nodes(start=start, watch=TOPICS, variant=variant, duration=DURATION[hil_length])
+    chain = Nodes(
+        start=start, watch=TOPICS, variant=variant, duration=DURATION[hil_length], least_rate=least_rate
+    )
     budget.check(board.measure(chain))
 
 

@@ -7,6 +7,7 @@ _EXPLANATIONS = {
     "ROUDI_STILL_RUNNING": "another RouDi is running on the board; stop it",
     "RouDi not found": "Cyclone DDS found no RouDi; use transport='shm' or 'loaned', which start one",
     "CHUNK_IS_TOO_LARGE": "a message is larger than RouDi's pools; give its size in the variant",
+    "name at least one --topic": "the observer in the option 'ros_prebuilt' is too old; build it again",
     "fatal SIGBUS": "/dev/shm is too small; enlarge it",
 }
 

@@ -8,12 +8,13 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.base import Needs, Workload
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Plan
+from hilbench.workloads.ros2 import launch_log
 from hilbench.workloads.ros2.launch_report import OUTCOMES, Case, read_cases
 from hilbench.workloads.ros2.ros import Ros
 from hilbench.workloads.ros2.starts import Word, launch_arguments
@@ -41,7 +42,9 @@ class LaunchTest(Workload):
         if "launch_testing" not in ros.installation.packages:
             raise InvalidMeasurement(f"the ROS 2 of {board.name} has no launch_testing; install it there")
         argv = ["launch_test", self._place(ros), *launch_arguments(self.arguments), "--junit-xml", _REPORT]
-        job = ros.stage().job(self.tool, argv, outputs=[_REPORT], any_status=True, stop_signal="INT")
+        job = ros.stage().job(
+            self.tool, argv, outputs=[_REPORT], any_status=True, stop_signal="INT", under_test=True
+        )
         # An open-ended job is killed after three times its estimate and half a minute.
         return Plan([job], max(amount(self.timeout, "s") - 30, 1) / 3, open_ended=True)
 
@@ -66,12 +69,15 @@ class LaunchTest(Workload):
     def evaluate(self, outcome: Outcome) -> Measurement:
         job = outcome.jobs[self.tool]
         if not job.files.get(_REPORT):
-            raise InvalidMeasurement(
+            raise SoftwareCrash(
                 f"launch_test ended with status {job.status} before it wrote its report: {job.last_words()}"
             )
         cases = read_cases(job.files[_REPORT])
         if self.deliver:
             self.deliver(cases)
+        launch_log.require_no_crash(job)
+        if errors := [case for case in cases if case.outcome == "error"]:
+            raise SoftwareCrash(f"the launch test broke: {errors[0].name}: {errors[0].gist}")
         counts = Counter(case.outcome for case in cases)
         fault = _fault(cases, job)
         detail = fault or f"{counts['passed'] + counts['failed']} cases ran to their end"
@@ -85,8 +91,6 @@ class LaunchTest(Workload):
 
 def _fault(cases: Sequence[Case], job: JobOutcome) -> str | None:
     outcomes = {case.outcome for case in cases}
-    if errors := [case for case in cases if case.outcome == "error"]:
-        return f"the launch test broke: {errors[0].name}: {errors[0].gist}"
     if not cases:
         return "the launch test has no cases; give it a unittest.TestCase with methods named test_..."
     if outcomes == {"skipped"}:

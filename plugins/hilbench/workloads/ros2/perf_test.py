@@ -13,7 +13,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.base import Needs
 from hilbench.workloads.formats import Hints, read_output
 from hilbench.workloads.formats.json_document import find_json
-from hilbench.workloads.formats.perf_test_log import Row
+from hilbench.workloads.formats.perf_test_log import Row, read_log
 from hilbench.workloads.formats.shapes import Figure, Shape, shaped
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
@@ -21,6 +21,7 @@ from hilbench.workloads.ros2 import proof
 from hilbench.workloads.ros2.base import RosWorkload
 from hilbench.workloads.ros2.pace import Share, kept_pace
 from hilbench.workloads.ros2.perf_test_flags import LOG, Dialect, array_of
+from hilbench.workloads.ros2.perf_test_silence import every_second
 from hilbench.workloads.ros2.ros import Ros
 from hilbench.workloads.ros2.stage import RosJob, Stage
 from hilbench.workloads.ros2.variant import Variant
@@ -110,7 +111,7 @@ class PerfTest(RosWorkload):
         usage = ros.run([path, "--help"], check=False)
         commands = self.arguments(Tool(path, usage.stdout + usage.stderr), ros.domain)
         stage = ros.stage(self._variant, processes=self.processes)
-        jobs = [stage.job(name, argv, outputs=[LOG]) for name, argv in commands.items()]
+        jobs = [stage.job(name, argv, outputs=[LOG], under_test=True) for name, argv in commands.items()]
         return Plan([*stage.services, _late_witness(stage, jobs), *jobs], self._runtime)
 
     def evaluate(self, outcome: Outcome) -> Measurement:
@@ -134,6 +135,7 @@ class PerfTest(RosWorkload):
         rate = whole(self._variant.rate or "", "Hz")
         measurement = measurement.with_checks(
             kept_pace("the publisher", min(sent, rate), rate, self.least_rate),
+            every_second(read_log(receiver.text(LOG).splitlines(True)), rate),
             *proof.confirm(outcome, transport=self.variant.transport != "loaned"),
             *proof.signs_of_copying(asked[0].stage, {seen.job: [seen] for seen in sightings(outcome)}),
         )

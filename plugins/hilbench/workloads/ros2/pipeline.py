@@ -77,6 +77,7 @@ class Pipeline(RosWorkload):
                 ready="[ -e ready ]",
                 ready_timeout=60,
                 outputs=[REPORT],
+                under_test=True,
             )
             for name, nodes in parts.items()
         ]
@@ -107,4 +108,4 @@ class Pipeline(RosWorkload):
             latency=flow.latency,
             values=cost.values | flow.values,
             unavailable=cost.unavailable | flow.unavailable,
-        ).with_checks(*flow.checks, *checks)
+        ).with_checks(*flow.checks, *flow.unobserved, *checks)

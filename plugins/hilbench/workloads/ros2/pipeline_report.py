@@ -11,7 +11,7 @@ from hilbench.measurement.latency import Histogram, Latency, Series
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally
-from hilbench.workloads.ros2.pace import kept_pace, share
+from hilbench.workloads.ros2.pace import kept_pace, never_silent, share
 
 TOPICS = ("camera/left", "camera/right", "imu", "obstacle", "plan", "command")
 
@@ -32,6 +32,7 @@ class _Counts(Shape):
     published: Tally | None
     received: Tally | None
     same_address: Tally | None
+    longest_silence_ns: Tally | None = None
 
 
 class _Latency(Shape):
@@ -68,6 +69,7 @@ class _Flow:
     same_address: int
     rate: float
     """At the subscriber, or at the publisher of a topic that has none."""
+    longest_silence_ns: int | None
 
 
 def read_pipeline(reports: Sequence[PipelineReport], *, intra_process: bool, least_rate: str) -> Measurement:
@@ -77,6 +79,7 @@ def read_pipeline(reports: Sequence[PipelineReport], *, intra_process: bool, lea
             raise InvalidMeasurement(f"the counting window of {', '.join(report.nodes)} was {state}")
     flows = [_flow(name, reports) for name in TOPICS]
     slowest = min(flows, key=lambda flow: flow.rate / flow.nominal)
+    quietest = max(flows, key=lambda flow: flow.longest_silence_ns or 0)
     values = {f"topic[{flow.name}].rate": Quantity(value=round(flow.rate, 3), unit="Hz") for flow in flows}
     values["rate.share"] = share(slowest.rate, slowest.nominal)
     return Measurement(
@@ -93,7 +96,7 @@ def read_pipeline(reports: Sequence[PipelineReport], *, intra_process: bool, lea
             _addresses(flows, intra_process),
             *_clock(reports),
         ),
-    )
+    ).with_checks(never_silent(quietest.name, quietest.longest_silence_ns, 1 / quietest.nominal))
 
 
 def _flow(name: str, reports: Sequence[PipelineReport]) -> _Flow:
@@ -105,7 +108,15 @@ def _flow(name: str, reports: Sequence[PipelineReport]) -> _Flow:
     end, seconds = receiver or sender
     counted = (end.received if receiver else end.published) or 0
     published = sender[0].published or 0
-    return _Flow(name, end.rate_hz, published, end.received, end.same_address or 0, counted / seconds)
+    return _Flow(
+        name,
+        end.rate_hz,
+        published,
+        end.received,
+        end.same_address or 0,
+        counted / seconds,
+        end.longest_silence_ns,
+    )
 
 
 def _latency(reports: Sequence[PipelineReport]) -> Latency:

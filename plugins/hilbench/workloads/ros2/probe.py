@@ -96,10 +96,17 @@ class Probe(RosWorkload):
             far_program, far = self._stage(ros.peer, 1) if self.echo == "peer" else (program, stage)
             echo = [far_program, "echo", *options]
             jobs.append(
-                far.job("echo", echo, background=True, ready="grep -q ready stdout", outputs=[REPORT])
+                far.job(
+                    "echo",
+                    echo,
+                    background=True,
+                    ready="grep -q ready stdout",
+                    outputs=[REPORT],
+                    under_test=True,
+                )
             )
         jobs += [
-            stage.job(name, [program, role, *options], env=env, outputs=[REPORT])
+            stage.job(name, [program, role, *options], env=env, outputs=[REPORT], under_test=True)
             for name, role in roles.items()
         ]
         seconds = amount(self.warm_up, "s") + amount(self.duration, "s")
@@ -128,7 +135,12 @@ class Probe(RosWorkload):
     def evaluate(self, outcome: Outcome) -> Measurement:
         stages = {job.name: job.stage for job in outcome.plan.jobs if isinstance(job, RosJob)}
         reports = {name: read_report(Report, outcome.jobs[name]) for name in stages}
-        checks = list(probe_checks.checks(stages, reports, self.least_rate))
-        proofs = [f"{check.detail}." for check in checks if check.name == "zero-copy" and check.passed]
         measurement = probe_figures.figures(stages, reports, amount(self.warm_up, "s"))
-        return measurement.with_checks(*checks).with_notes(*proofs)
+        measurement = measurement.with_checks(*probe_checks.checks(stages, reports, self.least_rate))
+        return measurement.with_notes(
+            *(
+                f"{check.detail}."
+                for check in measurement.checks
+                if check.name == "zero-copy" and check.passed
+            )
+        )

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from hilbench.measurement.measurement import Check
+from hilbench.measurement.measurement import Check, Unobserved
 from hilbench.workloads.ros2 import proof, zero_copy
-from hilbench.workloads.ros2.pace import kept_pace
+from hilbench.workloads.ros2.pace import kept_pace, never_silent
 from hilbench.workloads.ros2.probe_report import Publisher, Report
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.ros2.variant import CYCLONE, Variant
 from hilbench.workloads.settings import amount, whole
 
 
-def checks(stages: Mapping[str, Stage], reports: Mapping[str, Report], least_rate: str) -> Iterator[Check]:
+def checks(
+    stages: Mapping[str, Stage], reports: Mapping[str, Report], least_rate: str
+) -> Iterator[Check | Unobserved]:
     """Both mappings are by job. The stages' variant has its size, QoS and subscribers filled in."""
     for name, report in reports.items():
         stage, who = stages[name], f"the {name}"
@@ -25,6 +27,9 @@ def checks(stages: Mapping[str, Stage], reports: Mapping[str, Report], least_rat
     assert source.publisher
     stage = stages[name]
     yield _rate(stage.variant, source.publisher, least_rate)
+    period = 1 / amount(str(stage.variant.rate), "Hz")
+    for number, end in enumerate(end for report in reports.values() for end in report.subscribers):
+        yield never_silent(f"subscriber {number}", end.longest_silence_ns, period)
     yield _delivery(stage.variant, source.publisher, reports)
     if stage.variant.transport in ("loaned", "intra-process"):
         yield zero_copy.check(stage, zero_copy.legs(reports))

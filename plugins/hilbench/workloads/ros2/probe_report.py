@@ -65,6 +65,7 @@ class Subscriber(End):
     foreign: int
     latency_ns: Series | None
     zero_copy: Places
+    longest_silence_ns: int | None = None
 
 
 class Echo(Shape):

@@ -130,10 +130,14 @@ def loopback_check(sent: int, payload: int, *, excused: bool) -> Check:
     return Check(name="shared memory", passed=passed, detail=detail + cause)
 
 
+def expects_loans(stage: Stage) -> bool:
+    # On Foxy, the RDK has a mechanism of its own.
+    return stage.variant.transport == "loaned" and stage.distro >= "humble"
+
+
 def signs_of_copying(stage: Stage, groups: Mapping[str, Collection[Sighting]]) -> list[Check]:
     """What disproves zero-copy, which no opt-in excuses. In each group, some process must be able to loan."""
-    # On Foxy, the RDK has a mechanism of its own.
-    if stage.variant.transport != "loaned" or stage.distro < "humble":
+    if not expects_loans(stage):
         return []
     causes = []
     if stage.variables.get(DISABLE_LOANS) != "0":

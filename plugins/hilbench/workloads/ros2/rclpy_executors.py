@@ -16,7 +16,7 @@ from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.ros2 import proof
 from hilbench.workloads.ros2.base import RosWorkload
-from hilbench.workloads.ros2.pace import Share, kept_pace, share
+from hilbench.workloads.ros2.pace import Share, kept_pace, never_silent, share
 from hilbench.workloads.ros2.ros import Ros
 from hilbench.workloads.ros2.run_report import REPORT, RunReport, histogram_flags, read_report
 from hilbench.workloads.ros2.stage import RosJob
@@ -34,6 +34,7 @@ class _Report(RunReport):
     executor_threads: Tally | None
     received: Tally
     lost: Tally
+    longest_silence_ns: Tally
     latency_ns: Series | None
 
 
@@ -77,7 +78,7 @@ class RclpyExecutor(RosWorkload):
             *histogram_flags(needs),
         ]
         return Plan(
-            [ros.stage(self.variant, processes=1).job(self.tool, argv, outputs=[REPORT])],
+            [ros.stage(self.variant, processes=1).job(self.tool, argv, outputs=[REPORT], under_test=True)],
             warm_up + seconds,
             samples=[round(self._rate * seconds * self.pairs)],
             distribution=True,
@@ -105,4 +106,4 @@ class RclpyExecutor(RosWorkload):
                 *proof.executor_checks(self.variant, report.executor, report.executor_threads, "rclpy"),
                 *proof.allocator_checks(self.variant, [report.process.malloc or "unknown"], "rclpy"),
             ),
-        )
+        ).with_checks(never_silent("a listener", report.longest_silence_ns, 1 / self._rate))

@@ -59,8 +59,8 @@ class RunReport(Shape):
 R = TypeVar("R", bound=Shape)
 
 
-def read_report(shape: type[R], job: JobOutcome) -> R:
-    """Raises InvalidMeasurement unless the process finished its part."""
+def read_report(shape: type[R], job: JobOutcome, *, finished: bool = True) -> R:
+    """Raises InvalidMeasurement unless the process wrote one, and with `finished`, finished its part."""
     if not job.files.get(REPORT):
         raise InvalidMeasurement(f"{job.job.name} wrote no report: {job.last_words()}")
     try:
@@ -69,7 +69,7 @@ def read_report(shape: type[R], job: JobOutcome) -> R:
         raise InvalidMeasurement(
             f"the report of {job.job.name} is damaged; is the board's disk full?"
         ) from None
-    if isinstance(document, dict) and document.get("complete") is False:
+    if finished and isinstance(document, dict) and document.get("complete") is False:
         raise InvalidMeasurement(f"{job.job.name} did not finish: {document.get('error')}")
     return shaped(shape, document, f"the report of {job.job.name}")
 

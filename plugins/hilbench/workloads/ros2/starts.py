@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
-from hilbench.errors import InvalidMeasurement
+from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.workloads.ros2.ros import Ros
 from hilbench.workloads.settings import Settings
 
@@ -22,8 +22,18 @@ class Node(Settings):
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
     """Renames the node. Its process has this name in the metrics, or else the executable's."""
     parameters: dict[Word, JsonValue] = {}
+    """Nested as in a parameter file: `{"roi": {"x": 1}}` sets `roi.x`."""
     remap: dict[Word, Word] = {}
     arguments: tuple[str, ...] = ()
+
+    @field_validator("parameters")
+    @classmethod
+    def _ros_can_hold_them(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name, value in _flat(parameters):
+            kinds = set(map(type, value)) if isinstance(value, list) else set()
+            if len(kinds) > 1 or kinds & {list, dict}:
+                raise InputError(f"{name} is {value!r}, but a list in ROS 2 holds plain values of one type")
+        return parameters
 
     @property
     def label(self) -> str:
@@ -35,9 +45,7 @@ class Node(Settings):
     def trailing_arguments(self) -> list[str]:
         rules = {**self.remap, **({"__node": self.name} if self.name else {})}
         words = [word for old, new in rules.items() for word in ("-r", f"{old}:={new}")]
-        words += [
-            word for name, value in self.parameters.items() for word in ("-p", f"{name}:={yaml(value)}")
-        ]
+        words += [word for name, value in _flat(self.parameters) for word in ("-p", f"{name}:={yaml(value)}")]
         return [*self.arguments, *(["--ros-args", *words] if words else [])]
 
 
@@ -58,6 +66,14 @@ class LaunchFile(Settings):
         if "ros2launch" not in ros.installation.packages:
             raise InvalidMeasurement(f"{ros.site.name} has no ros2 launch; install it, or start each Node")
         return ["ros2", "launch", self.package, self.file, *launch_arguments(self.arguments)]
+
+
+def _flat(parameters: Mapping[str, JsonValue], prefix: str = "") -> Iterator[tuple[str, JsonValue]]:
+    for name, value in parameters.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 def yaml(value: object) -> str:

@@ -1,27 +1,34 @@
 """The topics that the observer watches, and what it saw of them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from pydantic import Field
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.latency import Latency, Series
-from hilbench.measurement.measurement import Check, Measurement
+from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally
+from hilbench.workloads.ros2.graph import Graph
+from hilbench.workloads.ros2.pace import HANG_SECONDS, OLD_BUILD, kept_pace, never_silent
 from hilbench.workloads.ros2.run_report import NetworkUsage, RunReport
+from hilbench.workloads.ros2.topic_percentiles import with_percentiles
 from hilbench.workloads.settings import Duration, Settings, amount
 
 _Figures = dict[str, Quantity | str]
 """Each metric's value, or why it has none."""
+LEAST_RATE = "90 %"
+_EDGE_SECONDS = 0.25
+"""Messages that are due so near the window's end may be late without being missing."""
 
 
 class Topic(Settings):
     name: Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
     """In full, as in /imu/raw."""
     period: Duration | None = None
-    """The schedule that `jitter.max` is measured from. Otherwise that is the mean period."""
+    """The topic must deliver it, and `jitter.max` is measured from it. Otherwise from the mean period."""
     deadline: Duration | None = None
     """The longest gap allowed between two messages."""
     latency: bool = True
@@ -54,14 +61,22 @@ class _Seen(Shape):
     zero_stamps: Tally
     future_stamps: Tally
     latency_ns: Series | None
+    old_stamps: Tally = 0
+    fresh_stamps: Tally = 0
+
+    @property
+    def message_size(self) -> float:
+        return self.bytes / max(self.count, 1)
 
 
 class ObserverReport(RunReport):
     window: NetworkUsage
     topics: list[_Seen]
+    graph: Graph | None = None
+    longest_stall_ns: Tally | None = None
 
 
-def read_topics(topics: Sequence[Topic], report: ObserverReport) -> Measurement:
+def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str = LEAST_RATE) -> Measurement:
     if [seen.name for seen in report.topics] != [topic.name for topic in topics]:
         raise InvalidMeasurement("the observer's report is of other topics than those asked for")
     pairs = list(zip(topics, report.topics, strict=True))
@@ -73,13 +88,66 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport) -> Measurement:
     latency = _latency(pairs)
     if isinstance(latency, str):
         figures["latency"] = latency
-    return Measurement(
+    measurement = Measurement(
         tool="nodes",
         latency=None if isinstance(latency, str) else latency,
         values={name: value for name, value in figures.items() if isinstance(value, Quantity)},
         unavailable={name: why for name, why in figures.items() if isinstance(why, str)},
-        checks=tuple(map(_heard, report.topics)),
+        notes=tuple(
+            f"Warning: {seen.name} was silent for {seen.period_ns.max / 1e9:.3g} s. If its node must not"
+            " hang, give the Topic a period."
+            for topic, seen in pairs
+            if topic.period is None and seen.period_ns.max >= HANG_SECONDS * 1e9
+        ),
+    ).with_checks(
+        _awake(report),
+        *map(_heard, report.topics),
+        *(check for topic, seen in pairs for check in _kept_period(topic, seen, least_rate)),
     )
+    for topic, seen in pairs:
+        samples = _without_latency(topic, seen) or _bad_stamps(seen) or seen.latency_ns or ""
+        measurement = with_percentiles(measurement, topic.name, samples)
+    return measurement
+
+
+def failed_by_nodes(topics: Sequence[Topic], report: ObserverReport, least_rate: str) -> list[str]:
+    """The topics that would have fallen short even for an observer that never stalled and lost nothing."""
+    stall = report.longest_stall_ns or 0
+    failing = []
+    for topic, seen in zip(topics, report.topics, strict=True):
+        unseen = (seen.lost or 0) + (round(stall / amount(topic.period, "ns")) if topic.period else 0)
+        silence = seen.period_ns.max - (unseen * amount(topic.period, "ns") if topic.period else 0)
+        gaps = seen.period_ns.model_copy(update={"max": silence})
+        at_best = seen.model_copy(update={"count": seen.count + unseen, "period_ns": gaps})
+        checks = [check for check in _kept_period(topic, at_best, least_rate) if isinstance(check, Check)]
+        if not all(check.passed for check in checks) or not (at_best.count or stall >= HANG_SECONDS * 1e9):
+            failing.append(topic.name)
+    return failing
+
+
+def _awake(report: ObserverReport) -> Check | Unobserved:
+    if report.longest_stall_ns is None:
+        return Unobserved(
+            name="observer awake", detail=f"whether the observer stalled is not known: {OLD_BUILD}"
+        )
+    stall = report.longest_stall_ns / 1e9
+    detail = f"the observer stood still for at most {stall:.2g} s"
+    if stall >= HANG_SECONDS:
+        detail = f"the observer stood still for {stall:.2g} s, and missed part of the window"
+    return Check(name="observer awake", passed=stall < HANG_SECONDS, detail=detail)
+
+
+def _kept_period(topic: Topic, seen: _Seen, least_rate: str) -> Iterator[Check | Unobserved]:
+    if topic.period is None or not seen.count:
+        return
+    period, seconds = amount(topic.period, "s"), seen.elapsed_ns / 1e9
+    yield never_silent(seen.name, seen.period_ns.max, period)
+    due = math.floor((seconds - _EDGE_SECONDS) / period)
+    rate = seen.count / seconds
+    cause = "its publisher skips messages or is too slow, or the period is wrong"
+    if seen.lost:
+        cause = f"{seen.lost} were lost on the way to the observer; give the variant a transport and a size"
+    yield kept_pace(seen.name, rate, 1 / period, least_rate, cause, excused=1 - due * period / seconds)
 
 
 def _time(nanoseconds: float | None, otherwise: str = "") -> Quantity | str:
@@ -138,8 +206,8 @@ def _bad_stamps(seen: _Seen) -> str | None:
         return None
     return (
         f"of {seen.count} messages on {seen.name}, {usable} had a usable stamp ({seen.zero_stamps} were zero,"
-        f" {seen.future_stamps} in the future); stamp them from the system clock, or watch it with"
-        " latency=False"
+        f" {seen.old_stamps} from before the run, {seen.future_stamps} in the future); stamp them from the"
+        " system clock, or watch it with latency=False"
     )
 
 
@@ -161,9 +229,7 @@ def _latency(pairs: Sequence[tuple[Topic, _Seen]]) -> Latency | str:
 def _heard(seen: _Seen) -> Check:
     detail = f"{seen.name} carried {seen.count} messages"
     if seen.count == 0:
-        detail = (
-            f"{seen.name} carried no message within the window; see the log of the node that publishes it"
-        )
+        detail = f"{seen.name} carried no message within the window"
     elif seen.matched_at_end < seen.publishers_at_end:
         detail = (
             f"the observer heard {seen.matched_at_end} of the {seen.publishers_at_end} publishers of"

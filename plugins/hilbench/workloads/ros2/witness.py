@@ -28,6 +28,10 @@ class Sighting:
         return {name[1] for name in names if name and is_rmw(name[1])}
 
     @property
+    def uses_rclpy(self) -> bool:
+        return any("/_rclpy" in path for path in self.mappings)
+
+    @property
     def allocators(self) -> set[str]:
         return {path for path in self.mappings if re.search(r"/lib[^/]*malloc[^/]*\.so[^/]*$", path)}
 

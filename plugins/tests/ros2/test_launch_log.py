@@ -1,0 +1,47 @@
+"""Deaths in the log of `ros2 launch`."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from hilbench.errors import SoftwareCrash
+from hilbench.workloads.outcome import JobOutcome, Window
+from hilbench.workloads.plan import Job
+from hilbench.workloads.ros2.launch_log import all_alive, require_no_crash
+
+STARTED = "[INFO] [container-1]: process started with pid [7]\n[container-1] no tensor\n"
+DIED = "[ERROR] [container-1]: process has died [pid 7, exit code %d, cmd 'container'].\n"
+SHUTDOWN = "[INFO] [container-1]: sending signal 'SIGINT' to process[container-1]\n"
+UNLOADED = "[ERROR] [launch_ros]: Failed to load node 'detector' of type 'Detector'\n"
+
+
+def launch(log):
+    return JobOutcome(Job("launch", []), 1, 0, 1, {"stdout": (STARTED + log).encode()})
+
+
+def window(before, after):
+    first, last = (SimpleNamespace(processes=[SimpleNamespace(id=n) for n in ids]) for ids in (before, after))
+    return Window(first, (), last)
+
+
+@pytest.mark.parametrize(
+    ("log", "alive", "cause"),
+    [
+        (DIED % -11, [], r"container died \(exit code -11\): no tensor"),
+        (UNLOADED, [7], "component is missing"),
+    ],
+)
+def test_a_death_is_a_crash(log, alive, cause):
+    with pytest.raises(SoftwareCrash, match=cause):
+        all_alive(launch(log), window([7], alive), ())
+
+
+def test_a_late_start_is_only_invalid():
+    assert all_alive(launch(""), window([7], [7]), ()).passed
+    assert "raise warm_up" in all_alive(launch(""), window([], [7]), ()).detail
+
+
+def test_a_launch_test_may_stop_its_processes_but_they_may_not_crash():
+    require_no_crash(launch(DIED % -9 + SHUTDOWN + DIED % -11))
+    with pytest.raises(SoftwareCrash, match="container died of SIGSEGV: no tensor"):
+        require_no_crash(launch(DIED % -11 + SHUTDOWN))
