@@ -14,7 +14,8 @@ def with_percentiles(measurement: Measurement, topic: str, samples: Series | str
     ranges, unavailable = dict(measurement.ranges), dict(measurement.unavailable)
     for percentile in (*PERCENTILES, "p95"):
         metric = parse_metric(f"latency.{percentile}")
-        name, needed = f"topic[{topic}].{metric.name}", samples_needed(1 - (metric.quantile or 0))
+        assert metric.quantile is not None
+        name, needed = f"topic[{topic}].{metric.name}", samples_needed(1 - metric.quantile)
         if isinstance(samples, str):
             unavailable[name] = samples
         elif samples.count < needed:
