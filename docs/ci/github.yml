@@ -55,6 +55,7 @@ jobs:
           }
           status=0
           boards --clean-alluredir --cache-clear || status=$?
+          # A broken budget or a crash of the software under test exits 1, and must not be tried again.
           [ "$status" = 75 ] || exit "$status"
           boards --last-failed
 

@@ -34,6 +34,7 @@ boards:
   after_script:
     - npm install --prefix .venv/allure --no-save --ignore-scripts allure@3.18.0
     - .venv/bin/hilbench report --allure .venv/allure/node_modules/.bin/allure
+  # Add no `when`: a broken budget or a crash of the software under test exits 1, and must not be tried again.
   retry:
     max: 1
     exit_codes: 75

@@ -7,13 +7,14 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from hilbench.board.candidate import candidate_crash, is_answering
 from hilbench.board.connection import Connection
 from hilbench.board.drivers import command_drivers
 from hilbench.board.machine import CommandFailed, Machine
 from hilbench.board.recognition import differences
 from hilbench.board.systems import DriverCall, System
 from hilbench.board.text_blocks import checksum
-from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
+from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 
 _TRIES = 2
 
@@ -28,22 +29,31 @@ class Switcher:
         self._installed: set[str] = set()
         self._proven: tuple[str, str] | None = None
         self._failures: Counter[str] = Counter()
-        self._last_failure: dict[str, str] = {}
+        self._last_failure: dict[str, tuple[type[InvalidMeasurement], str]] = {}
 
     def reach(self, name: str) -> None:
-        """Raises InvalidMeasurement unless the board ends up on that system."""
+        """Raises InvalidMeasurement unless the board ends up on that system.
+
+        It is a SoftwareCrash for a candidate that does not boot, or that has crashed since the last test.
+        """
         system = self._systems[name]
+        was_sound = self._proven is not None and not self._connection.is_lost
+        if was_sound and (crash := candidate_crash(self._machine, self._connection)):
+            raise SoftwareCrash(f"before this test, {crash}")
         # A candidate gets one try: each would cost two boots.
         if self._failures[name] >= (1 if system.fallback else _TRIES):
-            raise InvalidMeasurement(self._last_failure[name])
+            kind, message = self._last_failure[name]
+            raise kind(message)
         self._label(None)
         try:
             self._reach(name, system)
         except (InvalidMeasurement, CommandFailed, InputError) as error:
             self._proven = None
             self._failures[name] += 1
-            self._last_failure[name] = f"cannot run the system {name}: {error}{self._fall_back(system)}"
-            raise InvalidMeasurement(self._last_failure[name]) from None
+            kind = SoftwareCrash if isinstance(error, SoftwareCrash) else InvalidMeasurement
+            message = f"cannot run the system {name}: {error}{self._fall_back(system)}"
+            self._last_failure[name] = kind, message
+            raise kind(message) from None
         self._failures[name] = 0
 
     def _reach(self, name: str, system: System, *, afresh: bool = False) -> None:
@@ -66,7 +76,9 @@ class Switcher:
             )
             wrong += [f"it is the build of {other}" for other in marked]
         if wrong:
-            raise InvalidMeasurement(f"{machine.name} runs something else: {'; '.join(wrong)}")
+            # A kernel that panics as it starts may reset the board, which then boots its default one.
+            kind = SoftwareCrash if system.is_candidate else InvalidMeasurement
+            raise kind(f"{machine.name} runs something else: {'; '.join(wrong)}")
         self._proven = (name, machine.fingerprint.boot_id)
         self._label(name)
 
@@ -98,20 +110,37 @@ class Switcher:
     def _boot(self, name: str, system: System) -> None:
         self._require_reboots()
         machine, self._proven = self._machine, None
-        if system.uboot is not None:
-            self._connection.boot_through_uboot(system.uboot, machine.model)
-        else:
+        if system.uboot is None:
             machine.prepare()
             for command in system.commands or ():
                 machine.run(command, timeout=600)
-            self._connection.reboot()
-        machine.prepare()
-        if system.after_boot:
-            machine.remember_boot("unfinished")
-            for command in system.after_boot:
-                machine.run(command, timeout=600)
+        elif self._connection.rig.power is None:
+            self._connection.bring_up()  # a board that was dead before is not the new system's fault
+        has_started = system.uboot is None
+        try:
+            if system.uboot is None:
+                self._connection.reboot()
+            else:
+                self._connection.boot_through_uboot(system.uboot, machine.model)
+            has_started = True
             machine.prepare()
-        machine.remember_boot(_stamp(name, system))
+            if system.after_boot:
+                machine.remember_boot("unfinished")
+                for command in system.after_boot:
+                    machine.run(command, timeout=600)
+                machine.prepare()
+            machine.remember_boot(_stamp(name, system))
+        except BoardFault as fault:
+            # What the power switch or U-Boot raises comes wrapped. The silence after them does not.
+            has_started = has_started or fault.__context__ is None
+            if system.is_candidate and has_started and self._has_died():
+                raise SoftwareCrash(f"the candidate did not boot: {fault}") from None
+            raise
+
+    def _has_died(self) -> bool:
+        """Rather than lost its power, or answered in a way that the place file does not allow."""
+        self._connection.idle()  # raises if the board has become someone else's
+        return not is_answering(self._connection) and self._connection.is_powered() is not False
 
     def _require_reboots(self) -> None:
         if not self._machine.settings.may_reboot:

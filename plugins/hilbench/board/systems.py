@@ -48,6 +48,11 @@ class System(Settings):
     fallback: str | None = None
     """The known good system to go back to if this one does not boot."""
 
+    @property
+    def is_candidate(self) -> bool:
+        """It is itself under test, so its crash is no lab fault."""
+        return bool(self.install or self.fallback)
+
     @model_validator(mode="after")
     def _can_be_verified(self) -> Self:
         if not self.expect.model_fields_set:

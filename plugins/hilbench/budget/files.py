@@ -12,10 +12,11 @@ from hilbench.budget.min_change import MinChanges, parse_min_changes
 from hilbench.budget.nodes import Document
 from hilbench.budget.where import CHOICES, TRUTH, Condition
 from hilbench.errors import InputError
+from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.spelling import nearest, suggest
 
 FILE_NAME = "budgets.yaml"
-_KEYS = ("test", "where", "limits", "bound", "fallback", "min_change")
+_KEYS = ("test", "where", "limits", "bound", "fallback", "min_change", "require")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Entry:
     fallback: bool = False
     """A general entry, not tuned to a board."""
     min_change: MinChanges = field(default_factory=dict, hash=False)
+    require: tuple[str, ...] = ()
+    """Checks that must have been observed."""
+
+    def with_requirements(self, measurement: Measurement) -> Measurement:
+        """The measurement to judge: invalid, unless each required check was observed."""
+        return measurement.with_checks(*measurement.unmet(self.require, self.origin))
 
     @property
     def description(self) -> str:
@@ -52,17 +59,23 @@ class BudgetFile:
         return cls(path, tuple(_entry(document, node) for node in root.value))
 
     def entries_of(self, test: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry.test == test]
+        """`test` is `function` or `Class::function`."""
+        return [entry for entry in self.entries if entry.test in names_of(test)]
 
     def near_misses(self, test: str) -> list[Entry]:
         """The entries whose `test` may be this one's name, mistyped."""
 
-        def is_near(name: str) -> bool:
+        def is_near(name: str, real: str) -> bool:
             # Every name has the prefix, which would make short ones look alike.
-            bare = nearest(name.removeprefix("test_"), [test.removeprefix("test_")], cutoff=0.8)
-            return name != test and bool(bare or nearest(name, [test], cutoff=0.9))
+            bare, real_bare = (re.sub("^(test_|Test)", "", each) for each in (name, real))
+            return bool(nearest(bare, [real_bare], cutoff=0.8) or nearest(name, [real], cutoff=0.9))
 
-        return [entry for entry in self.entries if is_near(entry.test)]
+        return [
+            entry
+            for entry in self.entries
+            if entry.test not in names_of(test)
+            and all(map(is_near, reversed(entry.test.split("::")), reversed(test.split("::"))))
+        ]
 
     def entry_for(self, test: str, context: Mapping[str, object]) -> Entry | None:
         """The last entry that matches. Raises InputError for a `where` key that the context lacks."""
@@ -75,6 +88,12 @@ class BudgetFile:
                 )
         matching = [entry for entry in entries if all(c.matches(context[c.key]) for c in entry.where)]
         return matching[-1] if matching else None
+
+
+def names_of(test: str) -> list[str]:
+    """What an entry may call the test. A method's bare name stands for that method in every class."""
+    parts = test.split("::")
+    return ["::".join(parts[start:]) for start in range(len(parts))]
 
 
 def find_budget_file(folder: Path) -> Path | None:
@@ -94,10 +113,11 @@ def _entry(document: Document, node: yaml.Node) -> Entry:
         if key not in fields:
             raise document.error(node, f"this entry has no {key!r}")
     test = document.text(fields["test"], "'test'")
-    if not test.isidentifier():
+    if not all(part.isidentifier() for part in test.split("::")):
         raise document.error(
             fields["test"],
-            f"{test!r} is not a function's name; give the bare name, and parameters in 'where'",
+            f"{test!r} is not a function's name; give the bare name or Class::name,"
+            " and parameters in 'where'",
         )
     limits = _limits(document, fields["limits"])
     return Entry(
@@ -108,7 +128,21 @@ def _entry(document: Document, node: yaml.Node) -> Entry:
         bound=_flag(document, fields, "bound"),
         fallback=_flag(document, fields, "fallback"),
         min_change=_min_change(document, fields["min_change"], limits) if "min_change" in fields else {},
+        require=_require(document, fields["require"]) if "require" in fields else (),
     )
+
+
+def _require(document: Document, node: yaml.Node) -> tuple[str, ...]:
+    return tuple(" ".join(name.split()) for name in _texts(document, node, "a required check"))
+
+
+def _texts(document: Document, node: yaml.Node, what: str) -> tuple[str, ...]:
+    """One value, or a list of them."""
+    texts = tuple(document.text(item, what) for item in document.items(node))
+    for item, text in zip(document.items(node), texts, strict=True):
+        if not getattr(item, "style", None) and re.search("[,，、：]", text):
+            raise document.error(item, f"{text!r} is one value; write a list as [a, b], or quote it")
+    return texts
 
 
 def _min_change(document: Document, node: yaml.Node, limits: tuple[Limit, ...]) -> MinChanges:
@@ -140,12 +174,10 @@ def _limits(document: Document, node: yaml.Node) -> tuple[Limit, ...]:
 def _where(document: Document, node: yaml.Node) -> tuple[Condition, ...]:
     conditions = []
     for key, value in document.mapping(node, "'where'").items():
-        choices = tuple(document.text(item, f"the value of {key!r}") for item in document.items(value))
+        choices = _texts(document, value, f"the value of {key!r}")
         if not choices:
             raise document.error(value, f"the list for {key!r} is empty, so the entry would never apply")
-        for item, choice in zip(document.items(value), choices, strict=True):
-            if not getattr(item, "style", None) and re.search("[,，、：]", choice):
-                raise document.error(item, f"{choice!r} is one value; write a list as [a, b], or quote it")
+        for choice in choices:
             if key in CHOICES and choice.lower() not in CHOICES[key]:
                 raise document.error(value, f"{key} is never {choice!r}; {suggest(choice, CHOICES[key])}")
         conditions.append(Condition(key, choices, document.origin(value)))

@@ -34,13 +34,13 @@ class Calibration:
         groups: dict[tuple[str, str], list[Entry]] = {}
         for entry in matching_entries(self.history, chosen):
             if entry.valid:
-                function = entry.subject.test.partition("::")[2].partition("[")[0].rpartition("::")[2]
+                function = entry.subject.test.partition("::")[2].partition("[")[0]
                 groups.setdefault((function, _flow(_where(entry))), []).append(entry)
         # The last matching entry applies, so the more particular ones come later.
         for (function, where), entries in sorted(
-            groups.items(), key=lambda g: (g[0][0], len(_where(g[1][0])))
+            groups.items(), key=lambda g: (g[0][0].split("::")[::-1], len(_where(g[1][0])))
         ):
-            if function.isidentifier():
+            if all(part.isidentifier() for part in function.split("::")):
                 yield self._entry(function, where, _current(entries, self.runs))
 
     def _entry(self, function: str, where: str, entries: Sequence[Entry]) -> str:

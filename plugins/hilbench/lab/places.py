@@ -20,6 +20,12 @@ from hilbench.workloads.responder import INSTALLED
 
 HOST = "host"
 ROLES = ("peer", "generator", "meter")
+FEATURES = frozenset(
+    {*ROLES, "irq", "iperf3", "oslat", "perf", "stress-ng", "tcmalloc", "jemalloc"}
+    | {"ros2", "ros2-peer", "ros2cli", "rclpy", "rclcpp", "launch_testing", "performance_test"}
+    | {"fastdds", "cyclonedds", "iceoryx"}
+)
+"""Those that hilbench derives or its board suite needs. A lab may add any others."""
 LACKS_VARIABLE = "HILBENCH_VIRTUAL_LACKS"
 """Features that a lab file claims, and the virtual lab that stands in for it does not have."""
 

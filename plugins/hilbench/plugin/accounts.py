@@ -6,7 +6,7 @@ import pytest
 
 from hilbench.errors import BoardFault
 from hilbench.lab.lab import Lab
-from hilbench.plugin import rerun, state
+from hilbench.plugin import rerun, selection, state
 from hilbench.plugin.ledger import Ledger
 from hilbench.report import allure_page, junit
 from hilbench.report.account import Account, without_board
@@ -26,6 +26,7 @@ def publish(ledger: Ledger, report: pytest.TestReport) -> dict[str, Any]:
     tags = {"broke": ledger.verdict() == "fail" or any(j.verdict == "fail" for j in ledger.judgements)}
     if report.when != "teardown":
         return tags
+    ledger.note_late_slips()
     account = _account(ledger)
     consoles = {}
     if lab:
@@ -52,18 +53,22 @@ def _account(ledger: Ledger) -> Account | None:
     verdict, ending = ledger.verdict(), ledger.ending()
     if verdict is None:
         return None
+    causes = [str(error) or type(error).__name__ for error in (ending, ledger.crash) if error is not None]
     return Account(
-        test=without_board(ledger.item.name, ledger.board_name),
+        test=without_board(selection.full_name(ledger.item), ledger.board_name),
         nodeid=ledger.item.nodeid,
         board=ledger.board_name,
         verdict=verdict,
-        cause="" if ending is None else str(ending) or type(ending).__name__,
+        cause="\n".join(dict.fromkeys(causes)),
         virtual=ledger.board is not None and ledger.board.virtual,
         measure_only=ledger.measure_only,
         records=tuple(ledger.records),
         judgements=tuple(ledger.judgements),
-        lab_fault=any(isinstance(error, BoardFault) for error in (ending, *ledger.errors)),
+        lab_fault=ledger.crash is None
+        and any(isinstance(error, BoardFault) for error in (ending, *ledger.errors)),
         expected=verdict == "fail" and ledger.item.stash.get(state.EXCUSED, False),
         rerun=rerun.command(ledger.item),
         folder=str(ledger.item.path.parent),
+        crashed=ledger.crash is not None,
+        warnings=tuple(dict.fromkeys(ledger.warnings)),
     )

@@ -5,9 +5,11 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from hilbench.board.result import Result
+from hilbench.budget.files import Entry
+from hilbench.budget.inline import InlineCheck
 from hilbench.budget.judge import judge
 from hilbench.budget.judgement import Drift, Finding, Judgement
-from hilbench.budget.limit import parse_limit
+from hilbench.budget.limit import Limit, parse_limit
 from hilbench.budget.min_change import MinChanges, parse_min_changes
 from hilbench.errors import HilbenchError, InputError
 from hilbench.measurement.record import Record
@@ -66,22 +68,34 @@ class Budget:
         limits = [parse_limit(text, origin) for text in texts]
         source: dict[str, object] = {}
         changes: dict[str, float | None] = {}
-        if not limits:
-            entry = find_entry(self._ledger.item, record.board, record.name)
+        measurement = record.measurement
+        entry = find_entry(self._ledger.item, record.board, record.name, self._ledger.warnings)
+        if limits:
+            self._note_inline(record, entry, limits, bound)
+        else:
             if entry is None:
                 absence = explain_absence(self._ledger.item, record.board, record.name)
                 return Judgement(faults=(absence,), records=(record.id,))
             limits, bound = list(entry.limits), bound or entry.bound
             source = {"entry": entry.description, "fallback": entry.fallback}
             changes.update(entry.min_change)
+            measurement = entry.with_requirements(measurement)
+            self._ledger.entries_used[record.id] = entry
         if min_change is not None:
             changes.update(parse_min_changes(min_change, (limit.metric.name for limit in limits)))
         others = {other.name: other for other in self._ledger.records if other.name and other is not record}
         baselines = {name: other.measurement for name, other in others.items()}
-        judgement = judge(record.measurement, limits, baselines=baselines, bound=bound)
+        judgement = judge(measurement, limits, baselines=baselines, bound=bound)
         used = dict.fromkeys(others[f.baseline].id for f in judgement.findings if f.baseline in others)
         drifts = self._drifts(record, judgement.findings, changes)
         return judgement.model_copy(update={**source, "drifts": drifts, "records": (record.id, *used)})
+
+    def _note_inline(self, record: Record, entry: Entry | None, limits: Sequence[Limit], bound: bool) -> None:
+        checks = self._ledger.inline_checks
+        if earlier := checks.get(record.id):
+            limits, bound = [*earlier.limits, *limits], earlier.bound or bound
+        if entry is not None:
+            checks[record.id] = InlineCheck(record.measurement, entry, limits, bound)
 
     def _drifts(self, record: Record, findings: Sequence[Finding], changes: MinChanges) -> tuple[Drift, ...]:
         return gating.drifts(self._ledger.item, record, self._ledger.records, findings, changes)

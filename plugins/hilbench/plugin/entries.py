@@ -1,32 +1,46 @@
 """Finds the budget file's entry for a test's measurement."""
 
-import os
-import re
-from contextlib import suppress
+from collections.abc import Collection
 from pathlib import Path
 
 import pytest
 
-from hilbench.budget.files import BudgetFile, Entry, find_budget_file
+from hilbench.budget.files import BudgetFile, Entry, find_budget_file, names_of
 from hilbench.errors import InputError
 from hilbench.measurement.record import Fingerprint
 from hilbench.measurement.spelling import nearest
-from hilbench.plugin.selection import parameters
+from hilbench.plugin import slips, where_slips
+from hilbench.plugin.known_tests import defined_under
+from hilbench.plugin.selection import parameters, qualified_name
 
 _FILES = pytest.StashKey[dict[Path, BudgetFile]]()
-_FUNCTIONS = pytest.StashKey[dict[Path, set[str]]]()
-_DEFINITION = re.compile(r"^[ \t]*(?:async +)?def +(\w+)", re.MULTILINE)
+_ORPHANS = pytest.StashKey[dict[Path, set[str]]]()
 
 
-def find_entry(item: pytest.Item, board: Fingerprint, measurement: str | None) -> Entry | None:
+def find_entry(
+    item: pytest.Item, board: Fingerprint, measurement: str | None, warnings: list[str]
+) -> Entry | None:
+    """Raises InputError for a slip that is sure, and adds the others to `warnings`."""
     path = find_budget_file(item.path.parent)
     if path is None:
         return None
     loaded = item.config.stash.setdefault(_FILES, {})
     if path not in loaded:
         loaded[path] = BudgetFile.load(path)
-    _refuse_slips(item, loaded[path])
-    return loaded[path].entry_for(function_name(item), _context(item, board, measurement))
+    budgets, test, context = loaded[path], qualified_name(item), _context(item, board, measurement)
+    _refuse_mistyped_names(item, budgets)
+    entry = budgets.entry_for(test, context)
+    where_slips.check_values(item, budgets.entries_of(test), context, warnings)
+    return entry
+
+
+def measurement_slips(item: pytest.Item, names: Collection[str]) -> list[str]:
+    """Once the test has ended, and its measurements' names are known."""
+    files = item.config.stash.get(_FILES, {})
+    above = (budgets for path, budgets in files.items() if item.path.is_relative_to(path.parent))
+    budgets = max(above, key=lambda each: len(each.path.parts), default=None)
+    entries = budgets.entries_of(qualified_name(item)) if budgets else []
+    return list(where_slips.measurement_slips(item, entries, names))
 
 
 def explain_absence(item: pytest.Item, board: Fingerprint, measurement: str | None) -> str:
@@ -38,37 +52,39 @@ def explain_absence(item: pytest.Item, board: Fingerprint, measurement: str | No
         where = ", ".join(f"{key}={value}" for key, value in context.items() if value is not None)
         found = f"{path} has no entry for it that matches {where}"
     return (
-        f"no limit for {function_name(item)}: {found}; add an entry, pass limits to budget.check,"
+        f"no limit for {qualified_name(item)}: {found}; add an entry, pass limits to budget.check,"
         " or use --hil-measure-only to see the figures first"
     )
 
 
-def function_name(item: pytest.Item) -> str:
-    return str(getattr(item, "originalname", item.name))
-
-
-def _refuse_slips(item: pytest.Item, budgets: BudgetFile) -> None:
+def _refuse_mistyped_names(item: pytest.Item, budgets: BudgetFile) -> None:
     """A strict entry under a mistyped name would leave a laxer one to apply."""
-    test, folder = function_name(item), budgets.path.parent
-    known = item.config.stash.setdefault(_FUNCTIONS, {})
+    test, orphans = qualified_name(item), _orphans(item, budgets)
     for entry in budgets.near_misses(test):
-        if folder not in known:
-            known[folder] = _functions_under(folder) | set(map(function_name, item.session.items))
-        if entry.test not in known[folder] and nearest(entry.test, known[folder]) == test:
-            raise InputError(
-                f"{entry.origin}: no test under {folder} is named {entry.test!r}; did you mean {test!r}?"
-            )
+        if entry.test in orphans and nearest(entry.test, _collected(item, budgets)) in names_of(test):
+            raise InputError(f"{_no_such_test(entry)}; did you mean {test!r}?")
 
 
-def _functions_under(folder: Path) -> set[str]:
-    """From the source, since a run may have collected only some of the tests."""
-    names: set[str] = set()
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
-        for path in (Path(parent, name) for name in files if name.endswith(".py")):
-            with suppress(OSError):
-                names.update(_DEFINITION.findall(path.read_text(encoding="utf-8", errors="replace")))
-    return names
+def _orphans(item: pytest.Item, budgets: BudgetFile) -> set[str]:
+    """The names in the file that no test has. The first call warns of them."""
+    known = item.config.stash.setdefault(_ORPHANS, {})
+    if budgets.path not in known:
+        uncollected = {entry.test for entry in budgets.entries} - _collected(item, budgets)
+        known[budgets.path] = uncollected - defined_under(budgets.path.parent, uncollected)
+        for entry in budgets.entries:
+            if entry.test in known[budgets.path]:
+                remedy = "if the test was renamed or moved, do the same with this entry; otherwise remove it"
+                slips.warn(item.config, f"{_no_such_test(entry)}; {remedy}")
+    return known[budgets.path]
+
+
+def _collected(item: pytest.Item, budgets: BudgetFile) -> set[str]:
+    served = (each for each in item.session.items if each.path.is_relative_to(budgets.path.parent))
+    return {name for each in served for name in names_of(qualified_name(each))}
+
+
+def _no_such_test(entry: Entry) -> str:
+    return f"{entry.origin}: no test that uses this file is named {entry.test!r}"
 
 
 def _context(item: pytest.Item, board: Fingerprint, measurement: str | None) -> dict[str, object]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from hilbench.errors import InputError
-from hilbench.plugin import selection, state
+from hilbench.plugin import crashes, selection, state
 
 if TYPE_CHECKING:
     from hilbench.board.board import Board
@@ -53,6 +53,7 @@ def board(request: pytest.FixtureRequest, hil_system: str | None) -> Iterator["B
                 state.lab(request.config).bench.end_test()
     finally:
         ready.observer = before
+        crashes.blame_candidate(request.node, ready.name)
 
 
 def _settings(mark: pytest.Mark) -> Mapping[str, Any]:

@@ -10,14 +10,16 @@ import pytest
 from hilbench.board.maxima import is_maximum
 from hilbench.board.observer import INTERRUPTED, KERNEL_LOG, KERNEL_TRACE, Observer
 from hilbench.budget.files import Entry
+from hilbench.budget.inline import InlineCheck
 from hilbench.budget.judgement import Judgement, Verdict
 from hilbench.budget.limit import Limit
 from hilbench.budget.preflight import preflight, reach
-from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement
+from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.record import Fingerprint, Record
-from hilbench.plugin import deadline, long_runs
-from hilbench.plugin.entries import find_entry
-from hilbench.plugin.selection import uses_our_fixture
+from hilbench.plugin import deadline, long_runs, slips
+from hilbench.plugin.crashes import crash_behind
+from hilbench.plugin.entries import find_entry, measurement_slips
+from hilbench.plugin.selection import qualified_name, uses_our_fixture
 from hilbench.report import allure_page
 from hilbench.workloads.base import Needs
 from hilbench.workloads.plan import Plan
@@ -42,6 +44,17 @@ class Ledger(Observer):
         """Kept so that a test cannot catch its way to green."""
         self.outcome: BaseException | None = None
         """What the test first ended with, if not a pass."""
+        self.is_interrupted = False
+        self.warnings: list[str] = []
+        self.inline_checks: dict[str, InlineCheck] = {}
+        """By record, for those that have an entry in the budget file."""
+        self.entries_used: dict[str, Entry] = {}
+        """By record."""
+        self._names: set[str | None] = set()
+
+    @property
+    def crash(self) -> SoftwareCrash | None:
+        return next(filter(None, map(crash_behind, self.errors)), None)
 
     def step(self, title: str) -> AbstractContextManager[object]:
         return cast(AbstractContextManager[object], allure.step(title)) if self.uses_allure else nullcontext()
@@ -62,10 +75,12 @@ class Ledger(Observer):
             )
 
     def maxima(self, name: str | None, own: Limit | None) -> list[Limit]:
-        if self.measure_only:
-            return []
-        entry = self._entry(name) if self.item.config.getoption("hil_stop_on_max") else None
-        return [*super().maxima(name, own), *filter(is_maximum, entry.limits if entry else ())]
+        is_asked = self.item.config.getoption("hil_stop_on_max")
+        entry = self._entry(name) if is_asked else None
+        found = [*super().maxima(name, own), *filter(is_maximum, entry.limits if entry else ())]
+        if is_asked and (self.measure_only or not found):
+            self._warn_of_no_maximum(name, entry)
+        return [] if self.measure_only else found
 
     def advanced(self, record: Record, count: int, seconds_left: float) -> None:
         long_runs.advance(self.item, record, count, seconds_left)
@@ -91,6 +106,15 @@ class Ledger(Observer):
                 self.kernel_logs[title] = "\n".join(lines[-_TRACE_LINES:] if self.uses_allure else lines)
         if self.uses_allure:
             allure_page.attach_measurement(record, raw_output)
+
+    def note_late_slips(self) -> None:
+        """Those that show only once the test has made all of its measurements and checks."""
+        self.warnings += measurement_slips(self.item, set(filter(None, self._names)))
+        for record, check in self.inline_checks.items():
+            warning = check.warning(entry_is_used=check.entry in self.entries_used.values())
+            # A test that ended early may have been about to check against the entry too.
+            if warning and record not in self.entries_used and self.outcome is None:
+                self.warnings.append(warning)
 
     def doubt(self) -> InvalidMeasurement | None:
         """Why the test is invalid so far, if it is."""
@@ -132,11 +156,22 @@ class Ledger(Observer):
         """The error behind the verdict."""
         return self.objection() if isinstance(self.outcome, pytest.xfail.Exception) else self.outcome
 
+    def _warn_of_no_maximum(self, name: str | None, entry: Entry | None) -> None:
+        subject = qualified_name(self.item) + (f", {name}" if name else "")
+        remedy = (
+            "--hil-measure-only applies no limits"
+            if self.measure_only
+            else "limit latency.max or jitter.max in budgets.yaml, or pass stop_on to board.measure"
+        )
+        origin = entry.origin if entry else slips.origin_of(self.item)
+        self.warnings.append(f"{origin}: --hil-stop-on-max has no limit to stop {subject} at; {remedy}")
+
     def _entry(self, name: str | None) -> Entry | None:
         if self.measure_only or self.board is None:
             return None
+        self._names.add(name)
         try:
-            return find_entry(self.item, self.board, name)
+            return find_entry(self.item, self.board, name, self.warnings)
         except InputError as error:
             self.errors.append(error)
             raise

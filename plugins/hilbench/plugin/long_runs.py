@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from hilbench.errors import InputError
+from hilbench.plugin.selection import full_name
 
 if TYPE_CHECKING:
     from hilbench.board.rescue import Copy
@@ -37,7 +38,7 @@ def advance(item: pytest.Item, record: "Record", count: int, seconds_left: float
 
     # Saved first: a window that has been shown is a window that can be collected.
     problem = _save(item, record) if record.windows else ""
-    subject = item.name + (f", {record.name}" if record.name else "")
+    subject = full_name(item) + (f", {record.name}" if record.name else "")
     say(item.config, f"{subject}: {_progress(record, count, seconds_left)}{problem}")
 
 

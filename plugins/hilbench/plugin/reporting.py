@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--hil-invalid-status",
         type=int,
         metavar="N",
-        help="exit with N (6 to 125) instead of 1 if every failure is invalid, so that CI can retry those",
+        help="exit with N (6 to 125) instead of 1 if every failure is invalid and none is a crash of the"
+        " software under test, so that CI can retry those",
     )
 
 

@@ -34,8 +34,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         deadline.end(config)
     if not has_place(config):
         return
+    from hilbench.plugin import exits
     from hilbench.plugin.schedule.planner import Planner
 
+    config.pluginmanager.register(exits.Exits(session), exits.NAME)
     config.pluginmanager.register(Planner(config), "hilbench-planner")
     if _WANTS_AUTO in config.stash:
         _one_worker_for_each_board(config)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from hilbench.errors import InputError
-from hilbench.plugin import state
+from hilbench.plugin import slips, state
 from hilbench.plugin.options import only_lists
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _FIXTURES = "hilbench.plugin.fixtures"
 _LABGRID_TARGET = "main"
 _HAS_BOARD_TESTS = pytest.StashKey[bool]()
+_VARIANTS = pytest.StashKey[dict[str, list[Mapping[str, object]]]]()
+_MISSPELT = pytest.StashKey[str]()
 _SEATS = pytest.StashKey[dict[str | None, tuple[str, ...]]]()
 
 
@@ -27,6 +29,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "board" in metafunc.fixturenames:
+        variants = metafunc.config.stash.setdefault(_VARIANTS, {}).setdefault(metafunc.definition.name, [])
+        variants += [call.params for call in metafunc._calls]
     is_parameter = any("board" in call.params for call in metafunc._calls)
     if is_parameter or not _reaches_our_fixture(metafunc._arg2fixturedefs.get("board", ())):
         return
@@ -57,7 +62,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         if only_lists(config) or hasattr(config, "workerinput"):
             return
         raise
+    from hilbench.plugin.feature_slips import warn_of_slips
+
     config.stash[_HAS_BOARD_TESTS] = True
+    warn_of_slips(config, board_tests)
     placed = {item: place for item in board_tests if (place := _example(config, board_name(item)))}
     for item, place in placed.items():
         _skip_if_unclaimed(item, place)
@@ -107,6 +115,8 @@ def require_markers_in_effect(item: pytest.Item, board: str, system: str | None)
     """Raises InputError where the board would be measured otherwise than the test or the run asks."""
     from hilbench.measurement.spelling import suggest
 
+    if _MISSPELT in item.stash:
+        raise InputError(item.stash[_MISSPELT])
     known = [re.split(r"[:(]", line)[0].strip() for line in item.config.getini("markers")]
     for mark in item.iter_markers():
         if mark.name.startswith("hil_") and mark.name not in known:
@@ -149,6 +159,27 @@ def parameters(item: pytest.Item) -> dict[str, Any]:
     return dict(item.callspec.params) if hasattr(item, "callspec") else {}
 
 
+def parameter_values(item: pytest.Item, name: str) -> list[object]:
+    """In all variants of the functions that have the test's name, selected or not."""
+    variants = item.config.stash.get(_VARIANTS, {}).get(_function_name(item), [])
+    return [variant[name] for variant in variants if name in variant]
+
+
+def qualified_name(item: pytest.Item) -> str:
+    """`function` or `Class::function`."""
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    return "::".join([*classes, _function_name(item)])
+
+
+def full_name(item: pytest.Item) -> str:
+    """With its classes and its parameters."""
+    return qualified_name(item).removesuffix(_function_name(item)) + item.name
+
+
+def _function_name(item: pytest.Item) -> str:
+    return str(getattr(item, "originalname", item.name))
+
+
 def _reaches_our_fixture(overrides: Sequence[Any]) -> bool:
     """The nearest fixture of a name comes last. A user's own counts only if it builds on ours."""
     for definition in reversed(overrides):
@@ -183,7 +214,16 @@ def _systems(config: pytest.Config, board: str, marker: pytest.Mark | None) -> S
 
 
 def _skip_if_unclaimed(item: pytest.Item, place: "Place") -> None:
+    from hilbench.budget.slips import is_respelling
+
     missing = sorted(needs(item) - place.claims)
+    respelt = {need: claim for need in missing for claim in place.claims if is_respelling(need, claim)}
+    for need, claim in respelt.items():
+        missing.remove(need)
+        item.stash[_MISSPELT] = (
+            f"{slips.origin_of(item)}: the test needs {need!r}, and {place.pool} has {claim!r};"
+            " spell them alike"
+        )
     system, asked = parameters(item).get("hil_system"), item.config.getoption("hil_system")
     if system is not None and system not in place.settings.system_names:
         missing.append(f"the system {system}")

@@ -24,6 +24,9 @@ class Summary:
         self._failed: set[str] = set()
         self._invalid: set[str] = set()
         self._broke_a_limit: set[str] = set()
+        self._crashed = False
+        self._only_set_up = False
+        self._warnings: dict[str, None] = {}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -33,12 +36,15 @@ class Summary:
         if report.failed:
             self._failed.add(report.nodeid)
         self._ended += report.when == "teardown"
+        self._crashed |= hasattr(report, "hilbench_crash")
         tags = getattr(report, "hilbench", None)
         if tags is None or self._is_worker:
             return
         if tags.get("broke"):
             self._broke_a_limit.add(report.nodeid)
         self._unplaced |= tags["unplaced"]
+        self._only_set_up |= "only_set_up" in tags
+        self._warnings |= dict.fromkeys(tags.get("warnings", ()))
         # An expected failure counts as run only if it got as far as a verdict.
         self._skipped |= report.skipped
         self._ran |= report.failed or (report.passed and report.when == "call") or "account" in tags
@@ -48,7 +54,8 @@ class Summary:
 
             self._table = self._table or Table()
             account = Account.model_validate_json(tags["account"])
-            self._table.add(account, tags.get("order", 0))
+            # Warnings follow the table, each of them once.
+            self._table.add(account.model_copy(update={"warnings": ()}), tags.get("order", 0))
             if account.verdict == "invalid":
                 self._invalid.add(report.nodeid)
 
@@ -65,6 +72,19 @@ class Summary:
             terminalreporter.section("hilbench")
             for line, verdict in self._table.lines():
                 terminalreporter.line(line, **_MARKUP.get(verdict, {}))
+        if self._warnings:
+            from hilbench.history.wording import printable
+
+            terminalreporter.section("hilbench warnings", yellow=True)
+            for warning in self._warnings:
+                terminalreporter.line(printable(f"warning: {warning}"), yellow=True)
+        if self._only_set_up:
+            terminalreporter.line(
+                "hilbench: only fixtures were set up, so no test has a verdict", yellow=True
+            )
+        if self._crashed and self._invalid_status:
+            message = "hilbench: the software under test crashed, so --hil-invalid-status does not apply"
+            terminalreporter.line(message, red=True)
         if self._all_skipped:
             message = (
                 "hilbench: every board test was skipped, so nothing was measured and the run fails (see -rs)"
@@ -75,8 +95,10 @@ class Summary:
         """Not after -x has left tests out: a retry of the failed ones would pass without them."""
         if session.exitstatus != pytest.ExitCode.TESTS_FAILED or self._ended < session.testscollected:
             return False
-        return bool(self._failed) and self._failed <= self._invalid - self._broke_a_limit
+        return (
+            not self._crashed and bool(self._failed) and self._failed <= self._invalid - self._broke_a_limit
+        )
 
     @property
     def _all_skipped(self) -> bool:
-        return self._skipped and not self._ran
+        return self._skipped and not (self._ran or self._only_set_up)

@@ -8,7 +8,7 @@ from unittest import SkipTest
 import pytest
 
 from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement
-from hilbench.plugin import selection, state
+from hilbench.plugin import crashes, selection, slips, state
 
 if TYPE_CHECKING:
     from hilbench.plugin.ledger import Ledger
@@ -16,14 +16,20 @@ if TYPE_CHECKING:
 _MACHINERY = ("hilbench", "_pytest", "pluggy", "allure_pytest", "contextlib")
 _EXCUSES = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 _INTERRUPTION = pytest.StashKey[InvalidMeasurement]()
+_ONLY_SET_UP = pytest.StashKey[bool]()
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     if _INTERRUPTION in item.stash:  # a rerun plugin must not bring the board up again
         raise item.stash[_INTERRUPTION]
+    crashes.forget_system(item)
     with _no_way_out(item):
         yield
+        if item.config.getoption("setuponly", False) and selection.is_board_test(item):
+            # JUnit and Allure would show a test that never ran as passed.
+            item.stash[_ONLY_SET_UP] = True
+            pytest.skip("only the fixtures were set up; the test did not run")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -41,8 +47,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
     with _reporting_an_interruption(item):
         yield
+    object_after_teardown(item)
+
+
+def object_after_teardown(item: pytest.Item) -> None:
+    """A fixture may have measured on its way out."""
     ledger = item.stash.get(state.LEDGER, None)
-    # A fixture may have measured on its way out.
     if ledger is not None and (ledger.outcome is None or isinstance(ledger.outcome, _EXCUSES)):
         _object(item, ledger.outcome)
     elif ledger is not None and item.stash.get(state.EXCUSED, False) and (doubt := ledger.doubt()):
@@ -54,11 +64,12 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     ledger = item.stash.get(state.LEDGER, None)
-    if ledger is None and not selection.is_board_test(item):
-        return (yield)
     report = yield
     # Only now: pytest's unittest support has put a TestCase's own ending there.
     error = None if call.excinfo is None else call.excinfo.value
+    crashes.note(ledger, error, report)
+    if ledger is None and not selection.is_board_test(item):
+        return report
     if (
         call.excinfo is not None
         and isinstance(error, HilbenchError)
@@ -66,6 +77,11 @@ def pytest_runtest_makereport(
     ):
         _shorten(report, call.excinfo)
     tags: dict[str, Any] = {"unplaced": isinstance(error, pytest.UsageError)}
+    if _ONLY_SET_UP in item.stash and call.when == "setup":
+        tags["only_set_up"] = True
+        # pytest lists the fixtures only for a set-up that passed.
+        used = ", ".join(sorted(getattr(item, "fixturenames", ())))
+        item.config.get_terminal_writer().write(f"\n        {item.nodeid} (fixtures used: {used}) ")
     if ledger is not None:
         from hilbench.plugin import accounts
 
@@ -77,6 +93,7 @@ def pytest_runtest_makereport(
             report.outcome = "failed"
             del report.wasxfail
         tags |= accounts.publish(ledger, report)
+    tags["warnings"] = [*slips.take(item.config), *(ledger.warnings if ledger else ())]
     # xdist carries a report's extra attributes to the controller.
     report.__dict__["hilbench"] = tags
     return report
@@ -103,6 +120,7 @@ def _reporting_an_interruption(item: pytest.Item) -> Iterator[None]:
         # pytest would drop the test from JUnit, and Allure would keep its passed set-up as its status.
         item.session.shouldstop = "interrupted"
         item.stash[_INTERRUPTION] = InvalidMeasurement("interrupted: the run was stopped during this test")
+        item.stash[state.LEDGER].is_interrupted = True
         item.stash[state.LEDGER].errors.append(item.stash[_INTERRUPTION])
         raise item.stash[_INTERRUPTION] from None
 

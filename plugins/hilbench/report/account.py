@@ -8,17 +8,18 @@ from hilbench.measurement.record import Record
 
 VIRTUAL = "virtual board: these figures describe the host, not any hardware"
 MEASURE_ONLY = "--hil-measure-only: nothing was judged against a budget"
-CATEGORIES = OVER_BUDGET, REGRESSION, INVALID, LAB_FAULT = (
+CATEGORIES = OVER_BUDGET, REGRESSION, INVALID, LAB_FAULT, CRASH = (
     "Over budget",
     "Regression",
     "Invalid measurement",
     "Lab fault",
+    "Software crash",
 )
 
 
 class Account(Model):
     test: str
-    """Its name without the board."""
+    """Its name with its class, without the board."""
     nodeid: str = ""
     board: str | None
     verdict: Verdict | Literal["measure-only"]
@@ -36,12 +37,16 @@ class Account(Model):
     """The shell command that runs just this test again."""
     folder: str = ""
     """Of the test's file."""
+    crashed: bool = False
+    """The software under test, or a candidate kernel, crashed."""
+    warnings: tuple[str, ...] = ()
+    """Slips that may have left it a laxer budget than was meant."""
 
     @property
     def category(self) -> str | None:
         """One of `CATEGORIES`, or None for a test that is green."""
         if self.verdict == "invalid":
-            return LAB_FAULT if self.lab_fault else INVALID
+            return CRASH if self.crashed else LAB_FAULT if self.lab_fault else INVALID
         if self.verdict != "fail":
             return None
         regressed = any(judgement.regressions for judgement in self.judgements)
@@ -76,6 +81,7 @@ class Account(Model):
         ]
         notes += [d.message for j in self.judgements for d in j.drifts if d.status == "too-short"]
         notes += ["expected to fail (xfail), so it does not fail the run"] * self.expected
+        notes += [f"warning: {warning}" for warning in self.warnings]
         return list(dict.fromkeys(notes))
 
 

@@ -154,7 +154,14 @@ def test_a_users_categories_and_environment_stay(tmp_path):
     for _ in range(2):
         pages(tmp_path, account(record(5), board="a=\nb ü", virtual=True))
     names = [each["name"] for each in json.loads((tmp_path / "categories.json").read_text())]
-    assert names == ["Over budget", "Regression", "Invalid measurement", "Lab fault", "Mine"]
+    assert names == [
+        "Over budget",
+        "Regression",
+        "Invalid measurement",
+        "Lab fault",
+        "Software crash",
+        "Mine",
+    ]
     lines = [
         line for line in (tmp_path / "environment.properties").read_text().splitlines() if line[0] != "#"
     ]

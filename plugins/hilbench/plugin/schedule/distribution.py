@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from hilbench.plugin import deadline
+from hilbench.plugin import deadline, exits
 from hilbench.plugin.schedule.controller import BoardScheduling, send
 from hilbench.plugin.schedule.lost_tests import LostTests
 from hilbench.plugin.schedule.survey import Survey
@@ -84,6 +84,7 @@ class Distribution:
         for node in self._xdist.sched.nodes:
             self._scheduling.add_node(node)
         self._xdist.sched = self._scheduling
+        self._config.pluginmanager.getplugin(exits.NAME).take_charge()
         for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 self._handlers[number] = signal.signal(number, self._on_signal)

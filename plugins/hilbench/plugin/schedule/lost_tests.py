@@ -55,7 +55,7 @@ class LostTests:
         name = function.rpartition("::")[2] + bracket + ids
         extras: dict[str, Any] = {}
         if task.seats:
-            account = self._account(nodeid, name, task, cause)
+            account = self._account(nodeid, rest, task, cause)
             tags = {"unplaced": False, "order": task.index, "account": account.model_dump_json()}
             extras = {"hilbench": tags, "user_properties": junit.properties(account)}
 

@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol
 import pytest
 
 from hilbench.board.board import Board
-from hilbench.errors import BoardFault, InvalidMeasurement
+from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
 from hilbench.lab.schedule.roster import Roster
 from hilbench.plugin import selection, state
+from hilbench.plugin.crashes import crash_behind
 from hilbench.plugin.schedule.survey import Survey
 
 USHER = pytest.StashKey["Usher"]()
@@ -69,13 +70,15 @@ def _take(item: pytest.Item, pool: str, system: str | None) -> Board:
     lab, usher = state.lab(item.config), item.config.stash.get(USHER, None)
     names = selection.seat_names(item.config, pool)
     if usher is None or usher.seat(item) is None:
-        return lab.take(names[0], system)
+        return _try(item, names[0], system)
     while (found := usher.seat(item)) and found.aside is None:
         seat = item.stash[SEAT] = found.seat
         lab.pin(seat, found.place)
         try:
             board = _insist(item, seat, system, has_siblings=len(names) > 1)
         except InvalidMeasurement as error:
+            if isinstance(error, SoftwareCrash):
+                raise
             if not lab.is_set_aside(seat) and not (len(names) > 1 and isinstance(error, BoardFault)):
                 raise
             is_said = "set aside" in str(error)
@@ -95,8 +98,18 @@ def _insist(item: pytest.Item, seat: str, system: str | None, *, has_siblings: b
     lab = state.lab(item.config)
     for _ in range(state.places(item.config)[seat].settings.set_aside_after - 1 if has_siblings else 0):
         try:
-            return lab.take(seat, system)
+            return _try(item, seat, system)
         except BoardFault:
             if lab.is_set_aside(seat):
                 raise
-    return lab.take(seat, system)
+    return _try(item, seat, system)
+
+
+def _try(item: pytest.Item, seat: str, system: str | None) -> Board:
+    """A candidate that took its board down with it gets no other try, here or on a sibling."""
+    try:
+        return state.lab(item.config).take(seat, system)
+    except BoardFault as fault:
+        if crash := crash_behind(fault):
+            raise crash from None
+        raise
