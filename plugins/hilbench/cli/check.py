@@ -18,7 +18,7 @@ from hilbench.measurement.names import unknown_metric
 from hilbench.measurement.reading import is_known
 from hilbench.measurement.spelling import plain
 
-_COLOURS = {"pass": "green", "fail": "red", "invalid": "yellow"}
+_COLOURS = {"pass": "green", "fail": "red", "invalid": "yellow", "not observed": "yellow"}
 
 
 @click.command()
@@ -105,6 +105,13 @@ def _print(
         lines.append(("entry", selection.entry.description + general))
     lines += [("invalid", fault) for fault in judgement.faults]
     lines += [(finding.verdict, finding.message) for finding in judgement.findings]
+    lines += [("not observed", each.detail) for each in subject.unobserved]
+    for name, other in baselines.items():
+        lines += [
+            ("not observed", f"{name}: {each.detail}")
+            for each in other.unobserved
+            if each not in subject.unobserved
+        ]
     lines += [("note", note) for note in (*(selection.notes if selection else ()), *subject.notes)]
     for name, other in baselines.items():
         lines += [("note", f"{name}: {note}") for note in other.notes if note not in subject.notes]

@@ -46,7 +46,11 @@ def show(
             faults = [str(error)]
     if as_json:
         metrics = {name: quantity.model_dump() for name, quantity in figures.items()}
-        click.echo(json.dumps({"metrics": metrics, "faults": faults, "notes": _notes(measurement)}, indent=2))
+        unobserved = [each.model_dump() for each in measurement.unobserved]
+        # A script that reads only the notes must learn of these too.
+        notes = [*_notes(measurement), *(each.detail for each in measurement.unobserved)]
+        document = {"metrics": metrics, "faults": faults, "notes": notes, "unobserved": unobserved}
+        click.echo(json.dumps(document, indent=2))
     elif not faults:
         print_table(measurement, wanted, figures)
     for fault in faults:
@@ -80,6 +84,8 @@ def print_table(measurement: Measurement, wanted: list[Metric], figures: dict[st
     width = max(map(len, rows), default=0)
     for name, cell in rows.items():
         click.echo(f"{name:{width}}  {cell}")
+    for each in measurement.unobserved:
+        click.echo(f"not observed: {each.detail}")
     for note in _notes(measurement):
         click.echo(f"note: {note}")
 

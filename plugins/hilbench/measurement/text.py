@@ -1,12 +1,11 @@
-"""Text as people save it: any common encoding, any line ending.
+"""Text as people save it: UTF-8, UTF-16, UTF-32 or GBK, with any line ending.
 
 Every line ending becomes "\\n" and stays on its line, so a reader can tell that a file stops in mid-line.
 """
 
 import codecs
 import io
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,15 +13,17 @@ from pathlib import Path
 from hilbench.errors import InputError, InvalidMeasurement
 
 MAX_LINE = 16 * 2**20
-"""Bytes. Minified JSON is the only real thing that comes near it."""
+"""Characters. Minified JSON is the only real thing that comes near it."""
 
 _CHUNK = 2**16
-_WESTERN_MICROSECONDS = re.compile(rb"[\d ]\xb5s")
+_LOG_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030")
+# A serial line's zero bytes look like these two. A log that really is in one reads well without its zeros.
+_DOCUMENT_ENCODINGS = (*_LOG_ENCODINGS, "utf-16-le", "utf-16-be")
 
 
 def decode(data: bytes) -> str:
     """The whole of a small file."""
-    return _text(b"".join(_ascii_compatible([data])))
+    return _with_plain_endings(data.decode(_encoding(data, _DOCUMENT_ENCODINGS), "replace"))
 
 
 def read_blocks(path: Path) -> Iterator[str]:
@@ -35,23 +36,24 @@ def read_blocks(path: Path) -> Iterator[str]:
 
 
 def blocks_of(chunks: Iterable[bytes]) -> Iterator[str]:
-    pending = bytearray()
+    rest = iter(chunks)
+    first = next(rest, b"")
+    pending = ""
     lines = 0
-    for chunk in _ascii_compatible(chunks):
+    for decoded in codecs.iterdecode(chain([first], rest), _encoding(first, _LOG_ENCODINGS), "replace"):
+        chunk = decoded.replace("\0", "")
         # A CR near the end of a chunk may be the start of a CRLF.
-        end = max(chunk.rfind(b"\n"), chunk[:-2].rstrip(b"\r").rfind(b"\r")) + 1
+        end = max(chunk.rfind("\n"), chunk[:-2].rstrip("\r").rfind("\r")) + 1
         if end:
-            block = _text(bytes(pending) + chunk[:end])
-            pending.clear()
+            block = _with_plain_endings(pending + chunk[:end])
+            pending = ""
             lines += block.count("\n")
             yield block
         pending += chunk[end:]
         if len(pending) > MAX_LINE:
-            raise InvalidMeasurement(
-                f"line {lines + 1}: longer than the limit of {MAX_LINE // 2**20} MiB; is this a text file?"
-            )
+            raise InvalidMeasurement(f"line {lines + 1}: longer than the limit of {MAX_LINE // 2**20} MiB")
     if pending:
-        yield _text(bytes(pending))
+        yield _with_plain_endings(pending)
 
 
 def lines_of(blocks: Iterable[str]) -> Iterator[str]:
@@ -59,41 +61,15 @@ def lines_of(blocks: Iterable[str]) -> Iterator[str]:
     return chain.from_iterable(map(io.StringIO, blocks))
 
 
-def _ascii_compatible(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    rest = iter(chunks)
-    first = next(rest, b"")
-    encoding = _wide_encoding(first[:4096])
-    if encoding is None:
-        return chain([first], rest)
-    return (text.encode() for text in codecs.iterdecode(chain([first], rest), encoding, "replace"))
+def _encoding(start: bytes, candidates: Sequence[str]) -> str:
+    import chardet  # late, since the plugin loads into every pytest run
+
+    found = chardet.detect(
+        start, include_encodings=candidates, no_match_encoding="gb18030", compat_names=False
+    )
+    return found["encoding"] or "utf-8"  # it names none where there are control characters, as on a console
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a BOM, ASCII gives it away: zeros in every other byte. A serial line's zeros fall anywhere.
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 8 and min(even, odd) < max(even, odd) / 4:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _text(data: bytes) -> str:
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        text = "".join(map(_legacy_line, data.splitlines(keepends=True)))
+def _with_plain_endings(text: str) -> str:
     # Two terminals in a row, as with ssh inside script, each add a CR.
     return text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _legacy_line(line: bytes) -> str:
-    """Line by line, since a log can mix a GBK prompt with UTF-8 output and line noise."""
-    for encoding in ("utf-8",) if _WESTERN_MICROSECONDS.search(line) else ("utf-8", "gb18030"):
-        try:
-            return line.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return line.decode("latin-1")

@@ -60,7 +60,7 @@ def hilbench(words, *quoted):
         ("run.txt latency.max<1us --unit ns", 0, "read as ns, though"),
         ("run.hist latency.max<1s --duration 2s", 3, "give it with --interval"),
         ("run.hist latency.max<1s --duration 2s --interval 200us", 0, "verdict  pass"),
-        ("run.hist latency.max<1s --duration 10s", 0, "taking the default interval"),
+        ("run.hist latency.max<1s --duration 10s", 0, "not observed  could not check completeness"),
         ("run.hist latency.max<1s --duration 10s --interval 200us", 3, "cut short"),
         ("run.hist latency.max<1s --interval 200", 2, "--interval"),
         ("run.hist latency.max<1s --interval 0.5us", 2, "whole microseconds"),
@@ -142,6 +142,63 @@ def test_show_json():
     assert metrics["latency.max"] == metrics["latency[0].max"] == {"value": 306, "unit": "us"}
     assert metrics["latency.count"] == {"value": 10000, "unit": ""}
     assert metrics["latency.p99.9"] == {"value": 2, "unit": "us"}
+
+
+ADDED_READER = """\
+from hilbench.extend import Check, Latency, Measurement, Series
+
+def read(lines, hints):
+    words = "".join(lines).split()
+    checks = [Check(name="complete", passed=True, detail="")] if "whole" in words else []
+    values = {"quotes": {"value": words.count(">")}} if ">" in words else {}
+    series = [Series(count=0, min=0, mean=0, max=0)]
+    latency = Latency(unit="us", series=series) if "idle" in words else None
+    return Measurement(tool="words", values=values, latency=latency, checks=checks)
+"""
+
+
+@pytest.fixture
+def added_reader(tmp_path, monkeypatch):
+    Path("words_format.py").write_text(ADDED_READER)
+    Path("words-1.dist-info").mkdir()
+    Path("words-1.dist-info/METADATA").write_text("Name: words\nVersion: 1\n")
+    Path("words-1.dist-info/entry_points.txt").write_text("[hilbench.formats]\nwords = words_format\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("words_format", None)
+
+
+@pytest.mark.parametrize(
+    "command", ["check words a.txt quotes==1", "show words a.txt", "show words a.txt --json"]
+)
+@pytest.mark.parametrize(("text", "said"), [("> a\n", True), ("> whole\n", False)])
+def test_a_duration_that_a_reader_ignores_is_said_to_be_unenforced(added_reader, command, text, said):
+    Path("a.txt").write_text(text)
+    result = hilbench(f"{command} --duration 12h")
+    assert (result.exit_code, "--duration 12 h was not enforced" in result.stdout) == (0, said)
+
+
+@pytest.mark.parametrize("command", ["check words a.txt latency.max<1s", "show words a.txt"])
+@pytest.mark.parametrize("text", ["", "idle\n"])
+def test_an_output_with_no_samples_is_invalid_whoever_reads_it(added_reader, command, text):
+    Path("a.txt").write_text(text)
+    result = hilbench(command)
+    assert (result.exit_code, "no samples" in result.output) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ("run.txt", ["complete"]),
+        ("run.txt --duration 10s", []),
+        ("run.hist --duration 10s", ["complete"]),
+        ("run.hist --duration 10s --interval 1ms", []),
+    ],
+)
+def test_show_lists_the_checks_that_could_not_be_made(words, names):
+    listed = json.loads(hilbench(f"show cyclictest {words} --json").stdout)["unobserved"]
+    assert [each["name"] for each in listed] == names
+    assert hilbench(f"show cyclictest {words}").stdout.count("\nnot observed: ") == len(names)
 
 
 def test_show_named_metrics():

@@ -17,18 +17,18 @@ TOOLS |= {name: name for name in ("iperf3", "mpstat", "sar", "stress")}
 # From the manifest's description of a fault to the words that our refusal must have.
 CAUSES = {
     '"end" is empty': "'end' is empty",
-    "messages only": "iperf3 reports|only perf_test's messages",
-    "<not counted>": "never ran",
+    "messages only": "iperf3 reports|no rows of perf_test's results",
+    "<not counted>": "no event has a figure.*<not counted>",
     "unknown event": "event syntax error",
     "decimal commas": "decimal commas",
     "no process id": "Problems finding threads",
     "no such process": "Problems finding threads",
     "could not be started": "Workload failed",
-    "SIGTERM": "SIGTERM|tool was killed",
+    "SIGTERM": "no rows of perf_test's results|the JSON is truncated",
     "no output option": "No output configured",
     "--reliable": "--reliable",
     "load generator": "load generator",
-    "--hdd": "load was not applied.*--hdd",
+    "--hdd": "reports a failure.*--hdd",
     "since boot": "since boot",
     "publisher-only": "publisher",
 }

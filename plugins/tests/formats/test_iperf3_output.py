@@ -67,7 +67,7 @@ def test_a_blackout_at_the_end_is_not_a_small_loss():
         (lambda d: d.update(error="the server has terminated"), "the server has terminated"),
         (lambda d: d.update(end={}), "did not finish"),
         (lambda d: d["end"]["sum_received"].update(bytes=0, bits_per_second=0), "no data"),
-        (lambda d: d["end"]["sum_received"].update(bits_per_second=1e12), "damaged"),
+        (lambda d: d["end"]["sum_received"].update(bits_per_second=1e12), "contradict each other"),
     ],
 )
 def test_refusals(edit, cause):

@@ -78,8 +78,8 @@ def test_scaled_counters_are_named():
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("<not counted> msec task-clock", "never ran"),
-        ("34.50 msec task-clock # 0.617 CPUs utilized", "damaged"),
+        ("<not counted> msec task-clock", "no event has a figure.*<not counted>"),
+        ("34.50 msec task-clock # 0.617 CPUs utilized", "contradict each other"),
         ("CPU0   103.24 msec cpu-clock", "split by CPU"),
         ("app: Segmentation fault", "workload failed"),
     ],
@@ -91,7 +91,7 @@ def test_refusals(row, cause):
 
 @pytest.mark.parametrize(("name", "figure"), [("perf.csv", "100.00"), ("perf-interval.txt", "1.04")])
 def test_a_damaged_first_row_is_not_taken_for_the_workloads_output(name, figure):
-    with pytest.raises(InvalidMeasurement, match="damaged"):
+    with pytest.raises(InvalidMeasurement, match="the counter is not in a form"):
         read("perf", captured(name).replace(figure, "n/a", 1))
     assert read("perf", "100+0 records out\n" + captured(name)) == read("perf", captured(name))
 

@@ -65,7 +65,9 @@ def test_runs_that_fall_short(write):
     )
     assert "cut short" in read("perf_test", write(), "4 s").faults[0]
     assert read("perf_test", write(), "3 s").faults == []
-    assert "publisher ended early" in read("perf_test", write([*SECONDS, *[SILENCE] * 4])).faults[0]
+    assert (
+        "no message arrived in the last 4 s" in read("perf_test", write([*SECONDS, *[SILENCE] * 4])).faults[0]
+    )
 
 
 @pytest.mark.parametrize("separator", [";", "\t", '","'])

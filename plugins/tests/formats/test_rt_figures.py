@@ -35,7 +35,7 @@ def test_figures_are_as_the_file_gives_them(name):
     measurement = read(name)
     assert figures(measurement) == FIGURES[name]
     assert measurement.faults == []
-    assert any("could not check completeness" in note for note in measurement.notes)
+    assert [each.name for each in measurement.unobserved] == ["complete"]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_a_unit_that_cannot_be_right_is_refused(name, unit):
 def test_a_run_is_held_against_the_duration(name):
     whole = read(name, duration="1 s")
     assert whole.faults == []
-    assert not any("could not check" in note for note in whole.notes)
+    assert not any("--duration" in each.detail for each in whole.unobserved)
     (fault,) = read(name, duration="2 s").faults
     assert "cut short" in fault
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Check
-from hilbench.workloads.formats import COMPLETE
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.terminal import KERNEL_MESSAGE
+
+COMPLETE = "complete"
 
 _LONGEST_ROW = 4096
 _PROMPT = re.compile(r"(?:[^\s\d].*)?[#$] ?")
@@ -44,17 +45,21 @@ class Lines:
 
 
 def rows_of(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """The stripped lines that are not blank, with their numbers."""
+    """The stripped lines that are neither blank nor comments, with their numbers."""
     for number, line in enumerate(lines, 1):
         if len(line) > _LONGEST_ROW:
             raise InvalidMeasurement(f"line {number}: over the limit of {_LONGEST_ROW} characters for a row")
-        if text := line.strip():
+        if (text := line.strip()) and not text.startswith("#"):
             yield number, text
 
 
-def damaged(number: int, text: str, what: str) -> InvalidMeasurement:
-    shown = " ".join(text.split())[:100]
-    return InvalidMeasurement(f"line {number}: {what} is truncated or damaged: {shown!r}")
+class UnreadableLine(InvalidMeasurement):
+    """The line alone does not show whether it is damaged, or in a layout that the reader does not know."""
+
+    def __init__(self, number: int, text: str, what: str) -> None:
+        shown = " ".join(text.split())[:160]
+        super().__init__(f"line {number}: {what} is not in a form that hilbench reads: {shown!r}")
+        self.number = number
 
 
 def lasted(seconds: float | None, hints: Hints, slack: float = 0) -> list[Check]:
@@ -70,4 +75,5 @@ def lasted(seconds: float | None, hints: Hints, slack: float = 0) -> list[Check]
 def covers(seconds: float, wanted: float, slack: float, name: str) -> Check:
     passed = seconds + slack >= wanted
     detail = f"the output covers {seconds:.6g} s of {wanted:.6g} s"
-    return Check(name=name, passed=passed, detail=detail if passed else f"the run was cut short: {detail}")
+    fault = f"the run or its output was cut short: {detail}"
+    return Check(name=name, passed=passed, detail=detail if passed else fault)

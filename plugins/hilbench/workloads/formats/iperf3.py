@@ -55,7 +55,7 @@ def read_run(lines: Iterable[str]) -> Run:
     run = read_json(lines, streamed='"event"' in first[:20]) if first else read_text(lines)
     if not run.flow.received or run.flow.seconds < 1e-3:
         raise InvalidMeasurement(
-            "the receiver reports no data or no time: the test was interrupted or blocked"
+            f"the receiver reports no data or no time: {run.flow.received:g} bit/s in {run.flow.seconds:g} s"
         )
     return run
 

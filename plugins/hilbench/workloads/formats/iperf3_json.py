@@ -1,14 +1,14 @@
 """iperf3's `-J` and `--json-stream`, from a client or from a server that received."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from pydantic import AliasChoices, Field
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.workloads.formats.iperf3_run import Datagrams, Flow, Run
-from hilbench.workloads.formats.json_document import START, find_json, take_json
+from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Run
+from hilbench.workloads.formats.json_document import START, documents, only_document, take_json
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally, shaped
 
 # iperf3 writes these once for each stream or direction.
@@ -80,13 +80,12 @@ class _Document(Shape):
 
 
 def read_json(lines: Iterable[str], *, streamed: bool = False) -> Run:
-    data = _from_events(lines) if streamed else find_json(lines, _REPEATED)
+    data = _from_events(lines) if streamed else only_document(_tests(lines))
     if "error" in data:
         raise InvalidMeasurement(f"iperf3 reports: {str(data['error'])[:200]}")
     if "start" in data and not data.get("end"):
         raise InvalidMeasurement(
-            "the test did not finish: its 'end' is empty. The connection was refused or lost, "
-            "or the file is truncated; iperf3 gave the reason on stderr"
+            "the test did not finish in this output: its 'end' is empty; see iperf3's stderr for any reason"
         )
     document = shaped(_Document, data, "iperf3's JSON")
     start, end, settings = document.start, document.end, document.start.test_start
@@ -113,6 +112,14 @@ def read_json(lines: Iterable[str], *, streamed: bool = False) -> Run:
     )
 
 
+def _tests(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A server that is stopped while it waits for the next client writes one more document."""
+    for index, (number, data) in enumerate(documents(lines, _REPEATED)):
+        began = "test_start" in start if isinstance(start := data.get("start"), dict) else False
+        if index == 0 or began or SERVER_STOPPED not in str(data.get("error")):
+            yield number, data
+
+
 def _from_events(lines: Iterable[str]) -> dict[str, Any]:
     data: dict[str, Any] = {"intervals": []}
     for number, line in enumerate(lines, 1):
@@ -120,6 +127,8 @@ def _from_events(lines: Iterable[str]) -> dict[str, Any]:
             continue
         event = take_json(number, line, iter(()), _REPEATED)
         kind = str(event.get("event"))
+        if kind == "error" and data.get("end") and SERVER_STOPPED in str(event.get("data")):
+            break
         if kind == "interval":
             data["intervals"].append(event.get("data"))
         elif kind in data:
@@ -138,7 +147,9 @@ def _tcp(end: _End, streams: int) -> tuple[Flow, Flow | None]:
     received = end.sum_received
     # Some versions count the omitted seconds' bytes, or leave a last interval out, but not by half.
     if not 0.5 * received.bytes <= received.bits_per_second * received.end / 8 <= 2 * received.bytes:
-        raise InvalidMeasurement("a figure is damaged: the receiver's bytes and seconds do not give its rate")
+        raise InvalidMeasurement(
+            "the figures contradict each other: the receiver's bytes and seconds do not give its rate"
+        )
     if not end.streams:
         return replace(_sum_of([_Stream(sender=end.sum_sent, receiver=received)]), streams=()), None
     flow = _sum_of(end.streams)
@@ -169,9 +180,12 @@ def _udp(document: _Document) -> Flow:
         datagrams = Datagrams(total.packets, total.lost_packets, total.jitter_ms, unaccounted)
         return Flow(end.sum_received.bits_per_second, total.end, (), total.bits_per_second, None, datagrams)
     if len(end.streams) != document.start.test_start.num_streams:
-        raise InvalidMeasurement("this version of iperf3 mixes up the directions of UDP --bidir")
+        raise InvalidMeasurement(
+            f"the UDP results cover {len(end.streams)} streams, not the test's "
+            f"{document.start.test_start.num_streams}, and have no receiver's sum; test one direction"
+        )
     if not total.jitter_ms:
-        raise InvalidMeasurement("the receiver reports no datagram at all, so its loss of 0 means nothing")
+        raise InvalidMeasurement("the jitter is 0, so nothing shows that the receiver saw any datagram")
     datagrams = Datagrams(total.packets, total.lost_packets, total.jitter_ms)
     sent = total.bits_per_second
     if document.start.accepted_connection and total.end > 1e-3:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+SERVER_STOPPED = "interrupt - the server has terminated"
+"""A server says this at ^C, also when its test has long finished."""
+
 
 @dataclass(frozen=True)
 class Datagrams:

@@ -27,18 +27,25 @@ def find_json(lines: Iterable[str], repeatable: Collection[str] = ()) -> dict[st
 
     `repeatable` names the keys that the tool itself is known to write twice; the last value counts.
     """
+    return only_document(documents(lines, repeatable))
+
+
+def documents(lines: Iterable[str], repeatable: Collection[str] = ()) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object, with the number of its first line."""
     numbered = enumerate(lines, 1)
-    document = None
     for number, line in numbered:
         if START.match(line):
-            if document is not None:
-                raise InvalidMeasurement(
-                    f"line {number}: a second JSON document begins; save each run in a file of its own"
-                )
-            document = take_json(number, line, numbered, repeatable)
-    if document is None:
+            yield number, take_json(number, line, numbered, repeatable)
+
+
+def only_document(found: Iterator[tuple[int, dict[str, Any]]]) -> dict[str, Any]:
+    if (first := next(found, None)) is None:
         raise InvalidMeasurement("there is no JSON document in this output")
-    return document
+    if second := next(found, None):
+        raise InvalidMeasurement(
+            f"line {second[0]}: a second JSON document begins; save each run in a file of its own"
+        )
+    return first[1]
 
 
 def take_json(
@@ -63,7 +70,7 @@ def take_json(
         at = min(error.lineno, len(parts)) - 1
         if depth > 0 and at == len(parts) - 1:
             raise InvalidMeasurement(
-                f"line {number + at}: the JSON is truncated: the file was cut short, or the tool was killed"
+                f"line {number + at}: the JSON is truncated: the file ends before its last bracket"
             ) from None
         raise InvalidMeasurement(
             f"line {number + at}: not valid JSON ({error.msg}): {parts[at].strip()[:120]!r}"

@@ -57,8 +57,10 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
 
 def _from_text(lines: Iterable[str], hints: Hints) -> _Cores:
     tables = sysstat.read_tables(text := Lines(lines), {"%idle"})
-    if len(tables) != 1:
-        raise InvalidMeasurement("this output has no table of CPU shares from mpstat, or it is truncated")
+    if not tables:
+        raise InvalidMeasurement("this output has no heading of mpstat's table of CPU shares")
+    if len(tables) > 1:
+        raise InvalidMeasurement("a second table of CPU shares has other columns; save each in its own file")
     table = tables[0]
     # It takes a second interval to show that the last one has every CPU.
     stopped = not (text.cut or table.awaits_row) and all(len(rows) > 1 for rows in table.samples.values())

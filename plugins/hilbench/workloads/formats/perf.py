@@ -30,8 +30,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     values, unavailable = _figures(counters)
     if not values:
         raise InvalidMeasurement(
-            "every event is <not counted> or <not supported>: the process never ran in the window, "
-            "or perf cannot count here. That is not a measured 0"
+            "no event has a figure, and that is not a measured 0: " + "; ".join(unavailable.values())[:400]
         )
     elapsed = _elapsed(report, values)
     if elapsed is not None:
@@ -60,14 +59,18 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
 def _totals(report: Report) -> list[Counter]:
     """One counter for each event, with the intervals of `-I` added up."""
     if not report.counters:
-        raise InvalidMeasurement("there is no counter of perf stat in this output; perf writes to stderr")
+        if report.target is None and report.elapsed is not None:
+            raise InvalidMeasurement("the report lacks its first line, 'Performance counter stats for'")
+        raise InvalidMeasurement(
+            "there is no counter of perf stat in this output; save perf's stderr, or use -o"
+        )
     events: dict[str, dict[str | None, Counter]] = {}
     for counter in report.counters:
         intervals = events.setdefault(counter.event, {})
         if intervals.setdefault(counter.time, counter) is not counter and report.target is None:
             raise InvalidMeasurement(f"{counter.event} appears twice; save each run in a file of its own")
     if len({tuple(intervals) for intervals in events.values()}) > 1:
-        raise InvalidMeasurement("the output is truncated: an interval lacks some of the events")
+        raise InvalidMeasurement("an interval lacks some of the events; save the whole output")
     return [_sum(list(intervals.values())) for intervals in events.values()]
 
 
@@ -149,6 +152,6 @@ def _cpu(report: Report, counters: list[Counter], elapsed: float | None) -> floa
         rounding = 10**-decimals + 1e-5 / elapsed
         if abs(used - fraction(clock.ratio)) > rounding + 0.05 * used:
             raise InvalidMeasurement(
-                f"a figure is damaged: {time} in {elapsed} s is not the {clock.ratio} CPUs that perf gives"
+                f"the figures contradict each other: {time} in {elapsed} s is not {clock.ratio} CPUs"
             )
     return used

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.workloads.formats.intact import damaged, rows_of
+from hilbench.workloads.formats.intact import UnreadableLine, rows_of
 from hilbench.workloads.formats.shapes import Figure, Shape, shaped
 
 _GROUPS = r"[,.'’ \u00a0\u202f]"
@@ -33,7 +33,10 @@ _SPLIT_UP = re.compile(
     r'(?:^|[ ,;])(?:CPU\d+|S\d+(?:-[A-Z]\w+)*|N\d+)[ ,;]|^\S+-\d+[ ,;]|"(?:cpu|core|thread)" :'
 )
 _COMMA_CLASH = re.compile(r',\d+,\d{1,3},\d\d,|"pcnt-running" : \d+,\d')
-_SIDE_LINE = re.compile(rf"[#,;]|{_FRACTION} seconds (?:user|sys)|Topdown|{_TIME}(?: +#|[,;]{{2}}| +Topdown)")
+_SIDE_LINE = re.compile(
+    rf"[,;]|{_FRACTION} seconds (?:user|sys)|Topdown|{_TIME}(?: +#|[,;]{{2}}| +Topdown)"
+    rf"|{_FRACTION} +\([-+]{_FRACTION}\) +#"  # one run of --table
+)
 _LIKE_A_COUNTER = re.compile(
     rf"{_TIME}[ ,;]|.{{0,80}}[,;|\t][ \"]*(?:task|cpu)-clock[:\w\" ]*[,;|\t][ \"]*\d"
 )
@@ -91,8 +94,17 @@ def read_report(lines: Iterable[str]) -> Report:
         elif report.elapsed is None and not _SIDE_LINE.match(text):
             counter = _counter(number, text, report)
             if counter and counter.time != "summary":
-                report.counters.append(counter)
+                _add(number, counter, report)
     return report
+
+
+def _add(number: int, counter: Counter, report: Report) -> None:
+    earlier = report.counters[-1].time if report.counters else None
+    if counter.time and earlier and fraction(counter.time) < fraction(earlier):
+        raise InvalidMeasurement(
+            f"line {number}: the time starts again, so a second run begins; save each in a file of its own"
+        )
+    report.counters.append(counter)
 
 
 def fraction(text: str) -> float:
@@ -101,15 +113,16 @@ def fraction(text: str) -> float:
 
 
 def _counter(number: int, text: str, report: Report) -> Counter | None:
-    if _COMMA_CLASH.search(text):
-        raise InvalidMeasurement(
-            f"line {number}: decimal commas collide with the separators; run perf with LC_ALL=C"
-        )
-    row = _SEPARATED.fullmatch(text)
-    if row and _contradicts_itself(row):
-        raise damaged(number, text, "the clock")
-    if row is None and (report.target is not None or re.match(_TIME, text)):
-        row = _FOR_PEOPLE.fullmatch(text.replace("\t", " "))
+    # First, since groups of two digits look like decimal commas between separators.
+    row = None if _SEPARATED.fullmatch(text) else _FOR_PEOPLE.fullmatch(text.replace("\t", " "))
+    if row is None or not (report.target is not None or row["time"]):
+        if row is None and _COMMA_CLASH.search(text) and report.target is None:
+            raise InvalidMeasurement(
+                f"line {number}: decimal commas collide with the separators; run perf with LC_ALL=C"
+            )
+        row = _SEPARATED.fullmatch(text)
+        if row and _contradicts_itself(row):
+            raise InvalidMeasurement(f"line {number}: task-clock is less than the time for which it counted")
     if row:
         share = fraction(row["share"] or "100")
         unit = row["unit"] or ("msec" if "(msec)" in text else "")
@@ -122,7 +135,7 @@ def _counter(number: int, text: str, report: Report) -> Counter | None:
         return _from_json(number, text)
     begun = report.counters or report.target
     if (begun and re.match(r"[\d<{]", text)) or _LIKE_A_COUNTER.match(text):
-        raise damaged(number, text, "the counter")
+        raise UnreadableLine(number, text, "the counter")
     return None
 
 
@@ -138,7 +151,7 @@ def _from_json(number: int, text: str) -> Counter | None:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
-        raise damaged(number, text, "the counter") from None
+        raise UnreadableLine(number, text, "the counter") from None
     if "metric-value" in data and "counter-value" not in data:
         return None
     row = shaped(_JsonCounter, data, f"line {number}: the counter")

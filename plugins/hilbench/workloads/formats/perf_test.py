@@ -23,8 +23,8 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     log = read_log(unsplit(lines))
     if not log.rows:
         raise InvalidMeasurement(
-            "there are no rows of results: this holds only perf_test's messages, or is empty because "
-            "SIGTERM ended the run. Read the file of --logfile, and stop perf_test with SIGINT"
+            "there are no rows of perf_test's results in this output; read the file of --logfile, "
+            "and stop perf_test only with SIGINT"
         )
     pooled = pool(log)
     rates, unavailable = _rates(log.rows, pooled.arrivals)
@@ -130,7 +130,7 @@ def _whole_run(log: Log) -> list[Check]:
     checks = [covers(_seconds(log), log.runtime, _SLACK, "max runtime")] if log.runtime else []
     faults = []
     if log.layout == "table" and log.runtime != 0 and not log.finished:
-        faults.append("the run was cut short: the tables end without 'Maximum runtime reached'")
+        faults.append("the run or its output was cut short: the tables end without 'Maximum runtime reached'")
     for earlier, later in pairwise(log.rows):
         if not 0 < later.time - earlier.time <= later.loop + _MISSING_ROW:
             faults.append(f"rows are missing or out of order between {earlier.time:g} s and {later.time:g} s")
@@ -142,5 +142,5 @@ def _steady(arrivals: list[int]) -> list[Check]:
     silent = next((index for index, count in enumerate(reversed(arrivals)) if count), 0)
     if silent <= max(_SILENT_ROWS, len(arrivals) / 20):
         return []
-    detail = f"no message arrived in the last {silent} s of {len(arrivals)}: the publisher ended early"
+    detail = f"no message arrived in the last {silent} s of {len(arrivals)}; check the publisher"
     return [Check(name="messages to the end", passed=False, detail=detail)]

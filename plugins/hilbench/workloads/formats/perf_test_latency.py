@@ -44,7 +44,7 @@ def pool(log: Log) -> Pooled:
     seconds = [second for index, row in enumerate(log.rows) if (second := _second(index, row))]
     if not seconds:
         raise InvalidMeasurement(
-            "the log has no latency samples: it is a publisher's, or no message reached the subscriber"
+            "the log has no latency samples; read a subscriber's log, and check that its publisher reaches it"
         )
     widening = all(b.min <= a.min and b.max >= a.max for a, b in pairwise(seconds)) and len(seconds) > 1
     exact = all(row.count is not None for row in log.rows)
@@ -80,10 +80,10 @@ def _second(index: int, row: Row) -> _Second | None:
         return None
     if low < 0:
         raise InvalidMeasurement(
-            f"the latency at {row.time:.6g} s is negative: the two ends' clocks differ; use a round trip"
+            f"the latency at {row.time:.6g} s is negative; with two clocks, use a round trip"
         )
     if mean is None or not low * 0.999 <= mean <= high * 1.001:
-        raise InvalidMeasurement(f"the row at {row.time:.6g} s is damaged: its mean is outside its range")
+        raise InvalidMeasurement(f"the row at {row.time:.6g} s has a mean outside its own range")
     return _Second(index, low, mean, high)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.workloads.formats.intact import damaged, rows_of
+from hilbench.workloads.formats.intact import UnreadableLine, rows_of
 from hilbench.workloads.formats.json_document import find_json
 from hilbench.workloads.formats.shapes import Figure, Shape, shaped, sniff_json
 
@@ -139,22 +139,27 @@ class _TextLog:
 
     def _csv_row(self, number: int, text: str) -> None:
         cells = self._fields(text)
+        if len(cells) > len(self.headings) == len(self._fields(re.sub(r"(?<=\d),(?=\d)", ".", text))):
+            raise InvalidMeasurement(
+                f"line {number}: the row has decimal commas; save it with decimal points"
+            )
         if len(cells) != len(self.headings):
-            cause = "the row has decimal commas, or" if len(cells) > len(self.headings) else "the row"
-            raise damaged(number, text, cause)
+            raise UnreadableLine(
+                number, text, f"the row, with {len(cells)} cells under {len(self.headings)} headings,"
+            )
         self.log.rows.append(_row(number, dict(zip(self.headings, cells, strict=True)), _CSV))
 
     def _table_line(self, number: int, text: str) -> None:
         cells = [cell.strip() for cell in text.split("|") if cell.strip()]
         if not text.endswith("|") or not cells:
-            raise damaged(number, text, "the table")
+            raise UnreadableLine(number, text, "the table")
         if cells[0] == "T_experiment":
             self.close_table()
             self.cells, self.table_line = dict(zip(cells[::2], cells[1::2], strict=False)), number
         elif cells[0].isalpha() and not _EMPTY.fullmatch(cells[0]):
             self.headings = cells
         elif len(cells) != len(self.headings):
-            raise damaged(number, text, "the table")
+            raise UnreadableLine(number, text, "the table")
         else:
             # The tables of spare loop time repeat the headings of the latency.
             if self.cells and self.headings[0] != "min":
@@ -170,10 +175,12 @@ def _row(number: int, cells: Mapping[str, str], columns: Mapping[str, tuple[str,
     figures = {}
     for column, (name, scale) in columns.items():
         if column not in cells:
-            raise InvalidMeasurement(f"line {number}: this row is truncated or damaged: it has no {column}")
+            raise InvalidMeasurement(f"line {number}: this row has no {column}; save the whole output")
         if _NUMBER.fullmatch(cells[column]):
             figures[name] = float(cells[column]) * scale
         elif not (name.startswith("latency") and _EMPTY.fullmatch(cells[column])):
-            hint = "" if "," not in cells[column] else " has a decimal comma, or"
-            raise damaged(number, cells[column], column + hint)
+            has_comma = re.fullmatch(r"-?\d+,\d+(?:[eE][-+]?\d+)?", cells[column])
+            raise UnreadableLine(
+                number, cells[column], f"{column}, with its decimal comma," if has_comma else column
+            )
     return shaped(Row, figures, f"line {number}: the row")

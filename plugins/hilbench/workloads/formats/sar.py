@@ -13,7 +13,7 @@ from hilbench.workloads.formats.intact import unsplit
 def read(lines: Iterable[str], hints: Hints) -> Measurement:
     tables = sysstat.read_tables(unsplit(lines), {"oseg/s", "atmptf/s", "%idle"})
     if not tables:
-        raise InvalidMeasurement("this output has no table of sar -n TCP,ETCP or sar -u, or it is truncated")
+        raise InvalidMeasurement("this output has no heading of a table of sar -n TCP,ETCP or sar -u")
     values: dict[str, Quantity] = {}
     rates: dict[str, float] = {}
     for table in tables:
@@ -21,9 +21,10 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
             values |= sysstat.core_values(table.means())
         else:
             rates |= {name.removesuffix("/s"): rate for name, rate in table.means().get("", {}).items()}
+    # Newer versions call it retrseg/s, to tell it from NFS's retrans/s. A limit may use either name.
+    if (resent := rates.get("retrans", rates.get("retrseg"))) is not None:
+        rates["retrans"] = resent
     values |= {f"tcp.{name}": Quantity(value=rate, unit="Hz") for name, rate in rates.items()}
-    # Newer versions call it retrseg/s, to tell it from NFS's retrans/s.
-    resent = rates.get("retrans", rates.get("retrseg"))
     unavailable = {}
     if resent is not None and rates.get("oseg"):
         values["retransmits.share"] = Quantity(value=100 * resent / rates["oseg"], unit="%")

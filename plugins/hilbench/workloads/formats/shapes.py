@@ -31,7 +31,7 @@ def shaped(shape: type[S], data: object, what: str) -> S:
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the whole"
-        raise InvalidMeasurement(f"{what} is damaged or of another tool: {where}: {problem['msg']}") from None
+        raise InvalidMeasurement(f"{what} lacks a usable value at {where}: {problem['msg']}") from None
 
 
 def sniff_json(lines: Iterable[str], text: re.Pattern[str]) -> tuple[str | None, Iterator[str]]:

@@ -13,9 +13,7 @@ _FAILURE = re.compile(r"stress(?:-ng)?: (?:FAIL|fail|error): +(?:\[\d+\] )?(?:\(
 def read(lines: Iterable[str], hints: Hints) -> Measurement:
     for number, line in enumerate(lines, 1):
         if failure := _FAILURE.search(line):
-            raise InvalidMeasurement(
-                f"line {number}: stress failed, so its load was not applied: {failure[1].strip()[:200]}"
-            )
+            raise InvalidMeasurement(f"line {number}: stress reports a failure: {failure[1].strip()[:200]}")
     raise InvalidMeasurement(
         "stress is a load generator and measures nothing; check the output of the tool that ran beside it"
     )

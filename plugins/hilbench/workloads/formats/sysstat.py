@@ -10,16 +10,22 @@ from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Check
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
-from hilbench.workloads.formats.intact import damaged, lasted, rows_of
+from hilbench.workloads.formats.intact import UnreadableLine, lasted, rows_of
 
 Figures = Mapping[str, float]
 
 BANNER = re.compile(r"^Linux \d.*\(")
 _CLOCK = re.compile(
-    r"(?:[^\s\d]{1,4} ?)?(\d\d)[^\d\s] ?(\d\d)[^\d\s] ?(\d\d)[^\d\s]?(?: [^\s\d%]{2}(?= ))?(?: |$)"
+    r"(?:[^\s\d]{1,4} ?)?(\d\d)[^\d\s] ?(\d\d)[^\d\s] ?(\d\d)[^\d\s]?(?: [^\s\d%]{2}(?= ))?"
+    r"(?: (?:[A-Z]{2,3}T|UTC|MSK|WIB)(?= ))?(?: |$)"  # some locales add the time zone
+    r"|(\d{10})(?: |$)"  # -U
 )
 _AVERAGE = re.compile(r"[^\s\d@]{2,24} ?[:：]|Durchschn\S*|Gemiddeld\S*")
 _FIGURE = re.compile(r"\d{1,15}(?:[.,](\d{1,2}))?%?")
+_EXTREMES = ("Minimum", "Maximum")
+"""The rows that sar -x adds."""
+_TOPOLOGY = ("CORE", "SOCK", "NODE")
+"""The columns that mpstat -T adds."""
 _HALF_DAY = 12 * 3600
 _CORE_COLUMNS = {
     "usr": "user",
@@ -58,24 +64,28 @@ class Table:
 
     def means(self) -> dict[str, Figures]:
         if len({len(rows) for rows in self.samples.values()}) > 1 and not self.averages:
-            raise InvalidMeasurement("the last interval is truncated: it lacks some of the CPUs")
+            raise InvalidMeasurement("there are no averages, and an interval lacks some of the CPUs")
         if self.averages and self.samples.keys() - self.averages.keys():
-            raise InvalidMeasurement("the averages are truncated: they lack some of the CPUs")
+            raise InvalidMeasurement("the averages lack some of the CPUs; save the whole output")
         return self.averages or {key: mean_of(rows) for key, rows in self.samples.items()}
 
     def add(self, number: int, text: str, time: int | None, cells: list[str]) -> None:
         key = cells.pop(0) if self.columns[0] == "CPU" and cells else ""
-        names = [column.lstrip("%") for column in self.columns if column != "CPU"]
+        names = [column.lstrip("%") for column in self.columns if column not in ("CPU", *_TOPOLOGY)]
+        if key.isdecimal():  # the row of all CPUs leaves these columns blank
+            del cells[: sum(column in _TOPOLOGY for column in self.columns)]
         figures = [figure for cell in cells if (figure := _FIGURE.fullmatch(cell))]
         decimals = {len(figure[1] or "") for figure in figures}
         if self.decimals is None:
             self.decimals = max(decimals, default=0)
         # Every figure has as many decimals as the first, unless it was cut.
         if not len(names) == len(cells) == len(figures) or decimals != {self.decimals}:
-            raise damaged(number, text, "the row")
+            raise UnreadableLine(number, text, "the row")
         row = {name: float(c.rstrip("%").replace(",", ".")) for name, c in zip(names, cells, strict=True)}
         if key in self.averages:
-            raise InvalidMeasurement(f"line {number}: a second run begins; save each in a file of its own")
+            raise InvalidMeasurement(
+                f"line {number}: a second set of rows follows the averages; save each run in its own file"
+            )
         self.awaits_row = False
         if time is None:
             self.averages[key] = row
@@ -90,29 +100,45 @@ def read_tables(lines: Iterable[str], wanted: set[str]) -> list[Table]:
     table = None
     for number, row in rows_of(lines):
         text = " ".join(row.split())
-        if tables and (BANNER.match(text) or "LINUX RESTART" in text):
-            raise InvalidMeasurement(f"line {number}: the board restarted, or a second run begins")
+        if tables:
+            _require_same_run(number, text)
+        if text.startswith(_EXTREMES):
+            continue
         label = _CLOCK.match(text) or _AVERAGE.match(text)
         if label is None:
             if table is not None and _FIGURE.fullmatch(text.split()[-1]) and not re.search("[#$]", text):
-                raise damaged(number, text, "the row")
+                raise UnreadableLine(number, text, "the row")
             continue
         time, cells = time_of_day(text), text[label.end() :].split()
-        if any(cell.startswith("%") or cell.endswith("/s") or "-sz" in cell for cell in cells):
-            known = wanted.intersection(cells) and "NODE" not in cells
+        if _is_heading(cells):
+            known = wanted.intersection(cells) and cells[0] != "NODE"
             table = tables.setdefault(tuple(cells), Table(tuple(cells), time)) if known else None
             if table is not None:
                 table.awaits_row = True
         elif table is not None and (time is not None or any(map(_FIGURE.fullmatch, cells))):
             table.add(number, text, time, cells)
     if any(not (table.samples or table.averages) for table in tables.values()):
-        raise InvalidMeasurement("the output is truncated: a heading has no rows")
+        raise InvalidMeasurement("a heading has no rows; save the whole output")
     return list(tables.values())
+
+
+def _require_same_run(number: int, text: str) -> None:
+    if "LINUX RESTART" in text:
+        raise InvalidMeasurement(f"line {number}: the board restarted; choose one side with -s or -e")
+    if BANNER.match(text):
+        raise InvalidMeasurement(f"line {number}: a second run begins; save each in a file of its own")
+
+
+def _is_heading(cells: list[str]) -> bool:
+    named = any(cell.startswith("%") or cell.endswith("/s") or "-sz" in cell for cell in cells)
+    return named and not any(map(_FIGURE.fullmatch, cells))
 
 
 def time_of_day(text: str) -> int | None:
     clock = _CLOCK.match(text)
-    return None if clock is None else int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
+    if clock is None:
+        return None
+    return int(clock[4]) if clock[4] else int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
 
 
 def span(times: Sequence[int]) -> int:
@@ -134,8 +160,8 @@ def completeness(tables: Sequence[Table], hints: Hints, *, stopped: bool = False
     checks = lasted(None if None in lengths else min(filter(None, lengths), default=0), hints)
     if not checks and not stopped and not all(table.averages for table in tables):
         detail = (
-            "there are no averages, so the file is truncated or the tool was killed; "
-            "stop it with SIGINT, or say with --duration how long it was meant to run"
+            "there are no averages to show that the run ended; "
+            "stop the tool with SIGINT, or say with --duration how long it was meant to run"
         )
         checks.append(Check(name="averages", passed=False, detail=detail))
     return checks
@@ -146,7 +172,7 @@ def core_values(cores: Mapping[str, Figures]) -> dict[str, Quantity]:
     shares: dict[str, float] = {}
     for key, row in cores.items():
         if not re.fullmatch(r"all|-1|[0-9]{1,5}|[^\W\d]+", key) or "idle" not in row:
-            raise InvalidMeasurement(f"the row of CPU {key[:20]!r} is damaged")
+            raise InvalidMeasurement(f"a row of CPU shares has {key[:20]!r} where its CPU belongs")
         if not any(row.values()):  # offline
             continue
         core = f"core[{int(key)}]" if key.isdecimal() else "core"
@@ -155,6 +181,8 @@ def core_values(cores: Mapping[str, Figures]) -> dict[str, Quantity]:
     for figure in ("busy", "softirq"):
         if each := [share for name, share in shares.items() if name.endswith(f"].{figure}")]:
             shares[f"core.{figure}.max"] = max(each)
-    if not shares or max(shares.values()) > 101:
-        raise InvalidMeasurement("the CPUs' shares are not percentages")
+    if not shares:
+        raise InvalidMeasurement("every share of every CPU is 0, so there are no samples")
+    if max(shares.values()) > 101:
+        raise InvalidMeasurement(f"a CPU's share is {max(shares.values()):g} %, which is over 100 %")
     return {name: Quantity(value=share, unit="%") for name, share in shares.items()}

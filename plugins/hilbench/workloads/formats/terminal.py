@@ -1,4 +1,4 @@
-"""Removes what a terminal or a CI server adds to a program's output. Line numbers stay as they were."""
+"""Removes what a terminal, a logger or a mail program adds to an output. Line numbers stay as they were."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\)|[()][0-9A-B]|[78=>MDEc])"
 )
 _SPELLED_ESCAPE = re.compile(r"(?:\^\[|␛)\[\??[\d;]{0,32}[A-Za-z]")
-_NO_MARK = re.compile(r"[\x00\x07\x0e\x0f\x11\x13]+")
+_NO_MARK = re.compile(r"[\x07\x0e\x0f\x11\x13]+")
 
 _TIME = r"\d\d?:\d\d:\d\d(?:[.,:]\d{1,9})?"
 _DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{8}|\d\d[-/]\d\d)"
@@ -32,6 +32,23 @@ _NOT_OWN_STAMP = re.compile(
 )
 _UPTIME = re.compile(rf"^{KERNEL_MESSAGE.pattern} ?", re.MULTILINE)
 _LACKS_UPTIME = re.compile(rf"^(?!{KERNEL_MESSAGE.pattern}).", re.MULTILINE)
+_QUOTE = re.compile(r"^[ \t]*(?:>[ \xa0]?)+", re.MULTILINE)
+_SOURCE = re.compile(
+    r"^(?:[\w.-]{1,64} [\w.-]{1,64}\[\d+\]:"  # journalctl, syslog
+    r"|\[[A-Za-z_][\w.-]{0,64}-\d+\]"  # ros2 launch
+    r"|[A-Za-z][\w.-]{0,64}[-_]\d+ +\|)(?: |$)",  # docker compose
+    re.MULTILINE,
+)
+
+
+def unquoted(text: str) -> str:
+    """Without the marks that quote a line in a mail or an issue. A shell's second prompt is the same mark."""
+    return _QUOTE.sub("", text) if ">" in text else text
+
+
+def without_source(text: str) -> str:
+    """Without the name that a log collector puts before each line, to say which program wrote it."""
+    return _SOURCE.sub("", text) if "]" in text or "|" in text else text
 
 
 def without_uptime(blocks: Iterable[str]) -> Iterator[str]:

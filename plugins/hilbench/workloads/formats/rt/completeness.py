@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.latency import Latency
-from hilbench.measurement.measurement import Check, Measurement
+from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.workloads.formats import COMPLETE, Hints
 from hilbench.workloads.formats.rt.log import Log
 
@@ -27,7 +27,7 @@ class Coverage:
         start_up = min(0.5, wanted / 4)
         return self.seconds >= wanted * (1 - self.tolerance) - start_up
 
-    def check(self, wanted: float) -> Check:
+    def check(self, wanted: float) -> Check | Unobserved:
         seen = f"{self.samples} samples account for {self.seconds:.6g} s of {wanted:.6g} s"
         if self.assumption and not (self.reaches(wanted) and self.seconds <= 1.1 * wanted + 0.5):
             cause = "cannot be checked for completeness" if self.reaches(wanted) else "seems cut short"
@@ -35,8 +35,11 @@ class Coverage:
                 f"the run {cause}: {seen}, {self.assumption}; if it had another, give it with --interval"
             )
         if not self.reaches(wanted):
-            return _failed(f"the run was cut short: {seen}; find what stopped it, and run it again")
-        return Check(name=COMPLETE, passed=True, detail=", ".join(filter(None, [seen, self.assumption])))
+            return _failed(f"the run or its output was cut short: {seen}")
+        if self.assumption:
+            detail = f"could not check completeness: {seen}, but only {self.assumption}; give --interval"
+            return Unobserved(name=COMPLETE, detail=detail)
+        return Check(name=COMPLETE, passed=True, detail=seen)
 
 
 def conclude(
@@ -45,10 +48,10 @@ def conclude(
     asked = 0 if log.tool in ("signaltest", "oslat") else log.command.number("t") or 0
     if asked > len(latency.series):
         raise InvalidMeasurement(
-            f"the output is truncated: its command asks for -t {asked}, but it has figures for "
-            f"{len(latency.series)}; save the whole of it"
+            f"the command asks for -t {asked}, but the output has figures for "
+            f"{len(latency.series)}; save the whole output"
         )
-    checks = []
+    checks: list[Check | Unobserved] = []
     if hints.duration is not None:
         checks.append(coverage.check(hints.duration.to("s")))
     elif sign := unfinished or _sign_of_early_end(log, latency, coverage):
@@ -59,9 +62,7 @@ def conclude(
     if log.complaint and any("CPU affinity" in remark for remark in log.remarks):
         checks.append(Check(name="CPU", passed=False, detail=log.complaint))
     notes = [f"{log.tool} said: {remark}" for remark in log.remarks if remark.startswith("defaulting")]
-    if hints.duration is not None and coverage.assumption:
-        notes.append(f"completeness was judged {coverage.assumption}")
-    return Measurement(tool=log.tool, latency=latency, checks=tuple(checks), notes=tuple(notes))
+    return Measurement(tool=log.tool, latency=latency, notes=tuple(notes)).with_checks(*checks)
 
 
 def _broke(log: Log, latency: Latency) -> bool:
@@ -83,7 +84,9 @@ def _sign_of_early_end(log: Log, latency: Latency, coverage: Coverage) -> str | 
         shortfalls.append(most < loops - min(1000, loops // 4))
     if shortfalls and all(shortfalls):
         asked = f"{seconds} s" if seconds else f"{loops} loops"
-        return f"the run was cut short: its command asks for {asked}, but it took {most} samples"
+        return (
+            f"the run or its output was cut short: its command asks for {asked}, but it took {most} samples"
+        )
     return None
 
 

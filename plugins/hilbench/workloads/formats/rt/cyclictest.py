@@ -95,7 +95,9 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     if not threads:
         raise log.no_figures()
     if buckets_asked(log) and not (text.histogram or log.document or "histfile" in log.command.options):
-        raise InvalidMeasurement("the output is truncated: it lacks the histogram that its command asks for")
+        raise InvalidMeasurement(
+            "the output lacks the histogram that its command asks for; save the whole of it"
+        )
     unit, notes = _unit(log, hints, text.frames.unit)
     if unit == "ns" and any(series.min == UNSET_MIN for series in threads):
         notes.append("a minimum of 1000000 ns is where cyclictest starts; the true one is higher")
@@ -106,7 +108,8 @@ def _unit(log: Log, hints: Hints, padded_for: str | None) -> tuple[str, list[str
     """Only JSON names it. The padding is a clue, which gives way to the user and to the command."""
     if log.document is not None:
         return hints.agree("ns" if log.document.get("resolution_in_ns") else "us"), []
-    stated = hints.unit or ("ns" if "N" in log.command.options else None)
+    asked = "N" in log.command.options and not (log.command.may_be_comment and padded_for == "us")
+    stated = hints.unit or ("ns" if asked else None)
     if stated is None and padded_for == "ns":
         return "ns", ["read as ns, since the T: lines are padded as with -N; --unit us overrides that"]
     if stated and padded_for not in (None, stated):
@@ -159,7 +162,9 @@ def _interval_asked(log: Log, index: int) -> int | None:
 
 def _with_settings(totals: list[Series], frame: list[Series]) -> list[Series]:
     if not continues(frame, totals):
-        raise InvalidMeasurement("the T: lines and the histogram are of two runs; save each in its own file")
+        raise InvalidMeasurement(
+            "the T: lines show more than the histogram after them; save each run in its own file"
+        )
     if len(frame) < len(totals):
         return totals
     return [

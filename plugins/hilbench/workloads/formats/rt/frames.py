@@ -77,7 +77,9 @@ class Frames:
         self._log.last_figure = number
 
     def spoil(self, number: int, line: str, sign: str = "") -> None:
-        self._damage = self._damage or damaged(number, line, sign)
+        is_rest = line.strip().isdigit() and self._log.last_kernel_message > self._log.last_figure
+        if is_rest or self._damage is None:
+            self._damage = damaged(number, line, sign, after_kernel_message=is_rest)
 
     def add_if_whole(self, number: int, line: str, row: Row, maximum: str, width: int, padded: bool) -> None:
         """The maximum ends its line, so it can lose digits unseen. The tool pads it to `width`.
@@ -90,7 +92,7 @@ class Frames:
         # With the digits that it lacks, a maximum may be more than the sum of all samples allows.
         room = (row.mean + 1 - row.min) * row.samples + row.min
         if padded and lacking > 0 and row.max * 10**lacking <= room:
-            self.spoil(number, line, f"Max is narrower than the {width} places that the tool pads it to")
+            self.spoil(number, line, f"Max is truncated: the tool pads it to {width} places")
         elif line.endswith("\n") or (filled and not self._redrawn):
             self.add(number, row)
         else:

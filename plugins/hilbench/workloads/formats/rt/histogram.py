@@ -82,8 +82,7 @@ class HistogramText:
         widths = {len(self._columns) or threads, *map(len, self._footer.values())}
         if len(self._footer[_AVG]) != threads or not widths <= {threads, threads + 1}:
             raise InvalidMeasurement(
-                f"line {self._line}: the histogram's lines differ in their number of columns; "
-                "the output is truncated or damaged"
+                f"line {self._line}: the histogram's lines differ in their number of columns"
             )
         if not self.totalled and not self._headed:
             raise InvalidMeasurement(

@@ -6,24 +6,35 @@ from typing import Any
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.formats.json_document import START, take_json
-from hilbench.workloads.formats.rt.command import Command, find_command
+from hilbench.workloads.formats.rt.command import Command, echoed_command, find_command
 from hilbench.workloads.formats.rt.messages import MESSAGE, diagnose
+from hilbench.workloads.formats.terminal import KERNEL_MESSAGE
 
 _BREAK = re.compile(r"# Break (?:thread|value):")
 _NOT_A_NUMBER = re.compile(r'("avg": *)-?nan')
+_UNESCAPED_COMMAND = re.compile(r'\s*"cmdline:": ".*["\\].*",\s*$')
+_NO_INTERRUPT = re.compile(r"[#$] \^C\s*$|^\s*# .*[a-z] \^C")
+"""At an empty prompt, or in a comment."""
 _REMARKS = 20
 
 
-def damaged(number: int, line: str, sign: str = "") -> InvalidMeasurement:
+def damaged(
+    number: int, line: str, sign: str = "", *, after_kernel_message: bool = False
+) -> InvalidMeasurement:
     quoted = repr(line.strip()[:120]) + (f" ({sign})" if sign else "")
     if not line.endswith("\n"):
         return InvalidMeasurement(
             f"line {number}: the output is truncated in mid-line, at {quoted}; save the whole of it, "
             "with its final newline"
         )
+    if after_kernel_message or KERNEL_MESSAGE.search(line):
+        return InvalidMeasurement(
+            f"line {number}: figures are split by a kernel message: {quoted}; "
+            "have the tool write to a file, not to the console"
+        )
     return InvalidMeasurement(
-        f"line {number}: figures are truncated, or split by a kernel message or other output: {quoted}; "
-        "have the tool write to a file, not to the console"
+        f"line {number}: this is not a whole line of figures, as the tool prints it here: {quoted}; "
+        "save the tool's output to a file, unchanged"
     )
 
 
@@ -42,9 +53,13 @@ class Log:
         """The tool says that a latency passed its -b limit."""
         self.last_figure = 0
         """The reader keeps this at the number of the last line that held figures."""
+        self.last_kernel_message = 0
         self.remarks: list[str] = []
+        self._continued = ""
+        """The lines so far of a command that goes on after a backslash."""
         self._interrupt: int | None = None
         self._first_words = ""
+        self._unescaped_command = False
         self._lines = enumerate(lines, 1)
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
@@ -57,13 +72,17 @@ class Log:
     def other(self, number: int, line: str) -> None:
         text = line.strip()[:4096]
         self._first_words = self._first_words or text
+        joined = (self._continued + text)[:4096]
+        self._continued = joined[:-1] if joined.endswith("\\") else ""
+        if KERNEL_MESSAGE.match(text):
+            self.last_kernel_message = number
         if START.match(line):
             self._take_document(number, line)
         elif _BREAK.search(text):
             self.broke = True
         elif MESSAGE.search(text) or text.startswith("defaulting realtime priority"):
             self.remarks = [*self.remarks, text][-_REMARKS:]
-        elif not self.last_figure and (command := find_command(text)) and command.options:
+        elif not self.last_figure and (command := echoed_command(joined)) and command.options:
             self.command = command if command.tool == self.tool else Command()
             self._interrupt = None
             self.remarks.clear()
@@ -81,28 +100,29 @@ class Log:
         if self.complaint:
             return InvalidMeasurement(self.complaint)
         if not self._first_words:
-            return InvalidMeasurement(
-                f"the output is empty: {self.tool} did not run, or was killed before it printed its results"
-            )
+            return InvalidMeasurement(f"the output is empty; see how {self.tool} ended, and its stderr")
         return InvalidMeasurement(
-            f"there are no {self.tool} results in this output, which begins {self._first_words[:80]!r}; "
-            "they went to another file, the run was killed, or another tool wrote this"
+            f"there are no {self.tool} results in this output, which begins {self._first_words[:80]!r}"
         )
 
     def _without_interrupt(self, number: int, line: str) -> str:
-        if self._interrupt is None and not re.search(r"[#$] \^C\s*$", line):
+        if self._interrupt is None and not _NO_INTERRUPT.search(line):
             self._interrupt = number
         return line.replace("^C", "")
+
+    def _json_line(self, line: str) -> str:
+        self._unescaped_command |= _UNESCAPED_COMMAND.match(line) is not None
+        # A thread without samples has -nan for its mean, which is not JSON.
+        return _NOT_A_NUMBER.sub(r"\g<1>0", line)
 
     def _take_document(self, number: int, line: str) -> None:
         if self.document is not None:
             raise second_run(number)
-        # A thread without samples has -nan for its mean, which is not JSON.
-        rest = ((at, _NOT_A_NUMBER.sub(r"\g<1>0", text)) for at, text in self._lines)
+        rest = ((at, self._json_line(text)) for at, text in self._lines)
         try:
-            self.document = take_json(number, _NOT_A_NUMBER.sub(r"\g<1>0", line), rest)
+            self.document = take_json(number, self._json_line(line), rest)
         except InvalidMeasurement as error:
-            if "not valid JSON" in str(error) and '"cmdline:"' in str(error):
+            if self._unescaped_command:
                 raise InvalidMeasurement(
                     f"{error}; {self.tool} copies its command line unescaped, so keep quotes and "
                     "backslashes out of it"

@@ -33,8 +33,7 @@ _CAUSES = (
     ),
     (
         r"^Usage:",
-        "{tool} printed its usage text and measured nothing: it rejected an option or a value; "
-        "its stderr says which",
+        "{tool} printed its usage text and measured nothing; check its options, and see its stderr",
     ),
 )
 MESSAGE = re.compile("|".join(pattern for pattern, _ in _CAUSES))

@@ -27,15 +27,18 @@ from hilbench.workloads.formats.rt.series import (
 )
 
 _NUMBER = r"[0-9]{1,20}(?:\.[0-9]{1,9})?"
-_CORES = re.compile(r"Core:((?:\s+\d+)+)")
+_CORES = re.compile(r"Core:((?:\s+\d{1,5})+)")
 _BUCKET = re.compile(rf"({_NUMBER}) \(us\):((?:\s+\d{{1,20}})+)( \(including overflows\))?")
 _SUMMARIES = ("Minimum", "Average", "Maximum", "Duration")
 _SUMMARY = re.compile(rf"({'|'.join(_SUMMARIES)}):((?:\s+(?:{_NUMBER}|-?nan))+) \((?:us|sec)\)")
 _PIECE = re.compile(rf"^\d|\(us\):|^(?:{'|'.join(_SUMMARIES)})")
 _RUNTIME = re.compile(r"Total runtime:\s+(\d{1,12}) seconds")
+_CPU_LIST = re.compile(r"\s*CPU list:\s+(\S+)")
+_CPU_RANGE = re.compile(r"(\d{1,4})(?:-(\d{1,4}))?")
 
 
 class _Thread(Fields):
+    cpu: Tally | None = None
     min: Figure
     avg: Figure
     max: Figure
@@ -91,6 +94,7 @@ class _Table:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._cores = 0
+        self.cpus: list[int | None] = []
         self._rows: dict[Fraction, list[int]] = {}
         self._steps: set[Fraction] = set()
         self._previous: Fraction | None = None
@@ -102,7 +106,8 @@ class _Table:
         if cores := _CORES.fullmatch(text):
             if self._cores:
                 raise second_run(number)
-            self._cores = len(cores[1].split())
+            self.cpus = [int(cpu) for cpu in cores[1].split()]
+            self._cores = len(self.cpus)
             biased = {"B", "bias"} & self._log.command.options.keys()
             self._previous = None if biased else Fraction(0)
         elif bucket := _BUCKET.fullmatch(text):
@@ -126,7 +131,7 @@ class _Table:
             return []
         if self._last_label is None or len(self._summary) < len(_SUMMARIES) or len(self._steps) > 1:
             raise InvalidMeasurement(
-                f"line {self._log.last_figure}: the table is truncated or lacks rows; save the whole of it"
+                f"line {self._log.last_figure}: the table lacks rows; save the whole of it"
             )
         width = min(
             self._steps, default=Fraction(math.gcd(1000, *(int(at * 1000) for at in self._rows)), 1000)
@@ -169,15 +174,20 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
             if log.last_figure:
                 raise second_run(number)
             log.command = Command("oslat", {**log.command.options, "D": runtime[1]})
+        elif listed := _CPU_LIST.match(line):
+            log.command = Command("oslat", {**log.command.options, "c": listed[1]})
         elif not table.take(number, line):
             log.other(number, line)
-    cores = table.cores()
+    cores, cpus = table.cores(), table.cpus
     series = [core.series(index) for index, core in enumerate(cores)]
     if log.document is not None:
-        cores = [_from_json(thread, log.command) for thread in threads_of(log.document, _Thread)]
+        threads = threads_of(log.document, _Thread)
+        cores = [_from_json(thread, log.command) for thread in threads]
+        cpus = [thread.cpu for thread in threads]
         series = either(series, [core.series(index) for index, core in enumerate(cores)])
     if not series:
         raise log.no_figures()
+    _require_every_cpu(log.command, cpus)
     for index, one in enumerate(series):
         verify(index, one)
     coverage = Coverage(min(core.seconds for core in cores), min(one.count for one in series), EXACT)
@@ -185,6 +195,20 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     if len(series) > 1 and any(one.histogram and one.histogram.overflows for one in series):
         return measurement.with_notes("oslat works out every core's mean with the first core's overflows")
     return measurement
+
+
+def _require_every_cpu(command: Command, measured: list[int | None]) -> None:
+    """oslat passes over a core that it may not use, and says nothing."""
+    listed = command.options.get("c", "")
+    ranges = [_CPU_RANGE.fullmatch(part) for part in listed.split(",")]
+    if None in measured or not all(ranges):  # what `all` or `!0` means depends on the machine
+        return
+    asked = (cpu for each in ranges if each for cpu in range(int(each[1]), int(each[2] or each[1]) + 1))
+    if (missing := next((cpu for cpu in asked if cpu not in measured), None)) is not None:
+        raise InvalidMeasurement(
+            f"core {missing} was asked for and not measured: the CPU list is {listed}, "
+            f"but the results are for {', '.join(map(str, measured))}"
+        )
 
 
 def _from_json(thread: _Thread, command: Command) -> _Core:

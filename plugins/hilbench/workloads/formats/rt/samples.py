@@ -36,8 +36,8 @@ class Samples:
             self._damage = self._damage or damaged(number, line)
         elif cycle != self._taken[thread] and self._damage is None:
             self._damage = InvalidMeasurement(
-                f"line {number}: thread {thread}'s sample {self._taken[thread]} is missing: the output is "
-                "truncated, damaged, or thinned with -o; use -h for a distribution"
+                f"line {number}: thread {thread}'s sample {self._taken[thread]} is missing; "
+                "use -h for a distribution"
             )
         if thread not in self._values:
             self._values[thread] = Counter()
@@ -59,7 +59,9 @@ class Samples:
     def _with_histogram(self, thread: int, totals: Series) -> Series:
         own = _summary(self._values.get(thread, Counter()))
         if own.count > totals.count or own.max > totals.max:
-            raise InvalidMeasurement("the samples and the summary are of two runs, or one is damaged")
+            raise InvalidMeasurement(
+                "the samples show more than their summary; save each run in its own file"
+            )
         alike = (own.count, own.min, own.max, int(own.mean or 0)) == (
             totals.count,
             totals.min,

@@ -28,10 +28,10 @@ _F = TypeVar("_F", bound=Fields)
 def threads_of(document: dict[str, Any], fields: type[_F]) -> list[_F]:
     threads = document.get("thread")
     if not isinstance(threads, dict) or not threads:
-        raise InvalidMeasurement("the JSON has no threads; did another tool write it?")
+        raise InvalidMeasurement("the JSON has no results under the key 'thread'")
     names = [str(index) for index in range(len(threads))]
     if set(threads) != set(names) or document.get("num_threads", len(threads)) != len(threads):
-        raise InvalidMeasurement("the JSON's threads do not match its num_threads: some are missing")
+        raise InvalidMeasurement("the JSON's threads do not match its num_threads")
     if document.get("return_code", 0) != 0:
         raise InvalidMeasurement("the JSON's return_code says that the run failed")
     try:
@@ -44,14 +44,9 @@ def threads_of(document: dict[str, Any], fields: type[_F]) -> list[_F]:
 
 def verify(index: int, series: Series) -> None:
     if series.count <= 0:
-        raise InvalidMeasurement(
-            f"thread {index} took no samples, so its maximum of 0 means nothing; "
-            "run for longer than its interval"
-        )
+        raise InvalidMeasurement(f"thread {index} took no samples, so its figures mean nothing")
     if series.min < 0:
-        raise InvalidMeasurement(
-            f"thread {index} has a negative minimum, {series.min}: it had no samples yet, or the clock jumped"
-        )
+        raise InvalidMeasurement(f"thread {index} has a negative minimum, {series.min}, which is no latency")
     mean = series.min if series.mean is None else series.mean
     if series.min > series.max or not series.min - 1 <= mean <= series.max + 1:
         raise contradiction(
@@ -103,7 +98,7 @@ def continues(earlier: Sequence[Series], later: Sequence[Series]) -> bool:
 def either(text: list[Series], document: list[Series]) -> list[Series]:
     """For a log with both forms. The text has more settings; the JSON is written later."""
     if not continues(text, document):
-        raise InvalidMeasurement("the text and the JSON are of two runs; save each in a file of its own")
+        raise InvalidMeasurement("the text shows more than the JSON; save each run in a file of its own")
 
     def outline(series: list[Series]) -> list[tuple[object, ...]]:
         return [(one.count, one.max, one.histogram is None) for one in series]
@@ -112,6 +107,4 @@ def either(text: list[Series], document: list[Series]) -> list[Series]:
 
 
 def contradiction(index: int, what: str) -> InvalidMeasurement:
-    return InvalidMeasurement(
-        f"the figures of thread {index} contradict each other: {what}; the output is truncated or damaged"
-    )
+    return InvalidMeasurement(f"the figures of thread {index} contradict each other: {what}")
