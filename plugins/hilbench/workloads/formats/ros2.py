@@ -47,7 +47,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
         "lost": "ros2 topic hz does not know what was sent",
     }
     notes = ["periods are rounded to 1 ms, and a silence after the last report does not show"]
-    values = {}
+    values: dict[str, Quantity] = {}
     for index, (topic, reports) in enumerate(topics.items()):
         at = f"[{index}]" if topic else ""
         if topic:
