@@ -34,7 +34,7 @@ class Board(Machine):
 
     @property
     def target(self) -> Any:
-        """The labgrid target, for its other drivers. It is a new one after a recovery."""
+        """The labgrid target, for its other drivers. A recovery resets them."""
         return self.connection.rig.target
 
     def crash_logs(self) -> str:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, repeat
 from typing import Any
 
@@ -14,6 +14,7 @@ from hilbench.board.chatter import Life, sign_of_life
 from hilbench.board.console_log import ConsoleLog
 from hilbench.board.link import READ_BOOT_ID, Link, LinkLost
 from hilbench.board.options import Options
+from hilbench.board.passwords import Password
 from hilbench.board.rig import Rig, root_cause
 from hilbench.board.sudo import elevate
 from hilbench.errors import BoardFault
@@ -32,6 +33,7 @@ class LinkKeeper:
         self._build = build
         self._options = options
         self._rig: Rig | None = None
+        self._deactivated: list[Any] = []
         self._driver: Any = None
         self._link: Link | None = None
         self._condemned = False
@@ -60,7 +62,7 @@ class LinkKeeper:
     def rig(self) -> Rig:
         if self._rig is None:
             with self._failing("cannot be set up"):
-                self._rig = Rig(self._build())
+                self._rig = Rig(self._build(), self._deactivated)
         return self._rig
 
     @property
@@ -109,7 +111,8 @@ class LinkKeeper:
             return
         link = drivers.make_link(driver, self._options.workdir)
         if self._options.sudo is not False:
-            password = self._options.sudo_password or self.rig.login_password()
+            own = self._options.sudo_password
+            password = Password(own) if own else self.rig.login_password()
             link, self.unprivileged = elevate(link, password, required=bool(self._options.sudo))
         if isinstance(driver, SSHDriver):
             self._ssh_boot_id = link.query(READ_BOOT_ID, 20).stdout
@@ -117,6 +120,14 @@ class LinkKeeper:
             self._link.close()
         self._link, self._driver = link, driver
         self._console.note_board_up()
+
+    def reactivate_drivers(self) -> None:
+        """Those that a recovery deactivated: a fixture may hold one, and expect it to be active."""
+        while self._deactivated:
+            driver = self._deactivated.pop()
+            if driver in self.rig.target.drivers and not isinstance(driver, drivers.BOOT_LOADERS):
+                with suppress(Exception):  # whoever uses the driver gets labgrid's own error
+                    drivers.activate(driver, _PATIENT_LOGIN)
 
     def condemn(self) -> None:
         self._condemned = True

@@ -16,8 +16,10 @@ from hilbench.errors import BoardFault
 
 
 class Rig:
-    def __init__(self, target: Any) -> None:
+    def __init__(self, target: Any, deactivated: list[Any] | None = None) -> None:
+        """`deactivated` gathers the drivers that were active until we let go of them."""
         self.target = target
+        self._deactivated = [] if deactivated is None else deactivated
         self.strategy = next((driver for driver in target.drivers if isinstance(driver, Strategy)), None)
         switches = (driver for driver in target.drivers if isinstance(driver, PowerProtocol))
         # One that asks a person would hang an unattended run.
@@ -56,8 +58,7 @@ class Rig:
         self.power.cycle()
 
     def log_out(self) -> None:
-        for driver in drivers.command_drivers(self.target):
-            drivers.deactivate(driver)
+        self._deactivate(drivers.command_drivers(self.target))
 
     def has_default_ssh_timeout(self) -> bool:
         default = attr.fields(SSHDriver).connection_timeout.default
@@ -70,11 +71,15 @@ class Rig:
         return next(filter(None, (getattr(holder, "password", None) for holder in holders)), None)
 
     def discard(self) -> None:
-        for driver in reversed(self.target.drivers):
-            drivers.deactivate(driver)
+        self._deactivate(self.target.drivers[::-1])
         with suppress(Exception):
             self.target.cleanup()
         atexit.unregister(self.target._atexit_cleanup)
+
+    def _deactivate(self, chosen: list[Any]) -> None:
+        self._deactivated += [d for d in chosen if drivers.is_active(d) and d not in self._deactivated]
+        for driver in chosen:
+            drivers.deactivate(driver)
 
     def _open_consoles(self) -> None:
         """Opened first, a console misses none of the boot."""

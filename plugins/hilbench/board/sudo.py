@@ -54,7 +54,7 @@ class SudoLink:
             return f"printf '%s\\n' {text} | sudo -k -p {_PROMPT} sh"
         # If sudo does not ask, the password must not reach the shell as a command.
         skip = "while read -r line && [ \"$line\" != '#' ]; do :; done; exec sh"
-        feed = f"printf '%s\\n' {shlex.quote(self._password)} '#' {text}"
+        feed = _printing(self._password, f"'#' {text}")
         return f"{feed} | sudo -k -S -p '' sh -c {shlex.quote(skip)}"
 
 
@@ -82,10 +82,15 @@ def elevate(link: Link, password: str | None, *, required: bool) -> tuple[Link, 
     return link, reason
 
 
+def _printing(password: str, more_lines: str = "") -> str:
+    """The variable's name tells `mask` that even a common word is a password here."""
+    return f"""(sudo_password={shlex.quote(password)}; printf '%s\\n' "$sudo_password" {more_lines})"""
+
+
 def _accepts(link: Link, password: str) -> bool:
     """Tries it once: repeated failures can lock an account."""
     if link.answers is None:
-        return link.run(f"printf '%s\\n' {shlex.quote(password)} | sudo -k -S -p '' true", 30).status == 0
+        return link.run(f"{_printing(password)} | sudo -k -S -p '' true", 30).status == 0
     link.answers[_PROMPT.encode()] = f"{password}\n".encode()
     # End of input makes sudo give up, instead of holding the console for another try.
     link.answers[b"try again"] = b"\x04"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hilbench.board.passwords import conceal, mask
 from hilbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class BoardChoice:
 
         terms = Terms(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
         environment = self._environment()
+        conceal(environment.config.data)
         places = read_places(environment, overrides, count=lambda _: 1)
         pools = choose_boards(environment.config_file, places, self.hil_board)
         seats = [seat for pool in pools for seat in chosen_seats(places, pool, self.hil_board)]
@@ -91,7 +93,7 @@ class BoardChoice:
                 yield lab, in_turn()
             finally:
                 for message in lab.finish_undoing():
-                    click.echo(f"WARNING: {message}", err=True)
+                    click.echo(mask(f"WARNING: {message}"), err=True)
 
     def _environment(self) -> Any:
         from hilbench.lab.desk import Desk

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from hilbench.board.passwords import mask
 from hilbench.cli.boards import BoardChoice, board_options
 from hilbench.cli.status import Status
 from hilbench.text import count
@@ -24,7 +25,7 @@ def doctor(hil_reboot: bool, **boards: Any) -> None:
         for name in names:
             click.echo(name)
             for finding in examine(lab, name):
-                click.echo(f"  {finding.level:5}  {finding.subject:12} {finding.text}")
+                click.echo(f"  {finding.level:5}  {finding.subject:12} {mask(finding.text)}")
                 faults += finding.level == "FAULT"
     click.echo(count(faults, "fault"))
     click.get_current_context().exit(Status.FAIL if faults else Status.PASS)

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from hilbench.board.passwords import mask
 from hilbench.cli.status import Status
 from hilbench.errors import InputError, InvalidMeasurement
 
@@ -61,7 +62,7 @@ class _Commands(click.Group):
                 raise
             message = f"invalid: hilbench itself failed with {error!r}; HILBENCH_DEBUG=1 shows where"
             status = Status.INVALID
-        click.echo(message, err=True)
+        click.echo(mask(message), err=True)
         raise click.exceptions.Exit(status)
 
 

@@ -15,6 +15,7 @@ from hilbench.board.access import HostAccess
 from hilbench.board.journal import Outstanding
 from hilbench.board.link import READ_BOOT_ID
 from hilbench.board.machine import Machine, Neighbours
+from hilbench.board.passwords import conceal_resources
 from hilbench.board.switcher import Switcher
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.lab import identity
@@ -23,6 +24,7 @@ from hilbench.lab.held_board import HeldBoard, HeldConnection
 from hilbench.lab.hold import Hold
 from hilbench.lab.holds import Holds
 from hilbench.lab.places import HOST, Place, config_at, read_models
+from hilbench.lab.rebuild import rebuild
 
 
 class Boards:
@@ -46,7 +48,8 @@ class Boards:
         self._switchers: dict[str, Switcher] = {}
         self._hosts: dict[str, Machine] = {}
         self._outstanding: dict[str, Outstanding] = {}
-        self._built: set[str] = set()
+        self._built: dict[str, dict[object, Any]] = {}
+        """The drivers that each target has had."""
         self._cleanup = ExitStack()
 
     def board(self, name: str) -> HeldBoard:
@@ -102,12 +105,18 @@ class Boards:
     def build_target(self, name: str) -> Any:
         """labgrid's own fixtures share the target, since two could not hold one serial port."""
         targets, place, hold = self._environment.targets, self._places[name], self._holds.get(name)
-        if name in self._built or name not in targets:
-            self._holds.forget(targets.pop(name, None))
-            config = config_at(place, hold.place) if hold and hold.lease else copy.deepcopy(place.config)
+        config = config_at(place, hold.place) if hold and hold.lease else copy.deepcopy(place.config)
+        if name not in targets:
             targets[name] = target_factory.make_target(name, config, env=self._environment)
-        self._built.add(name)
+        elif name in self._built:
+            self._holds.forget(targets[name])
+            rebuild(targets[name], config, self._built[name])
+        self._built.setdefault(name, {})
+        conceal_resources(targets[name])
         return targets[name]
+
+    def used(self) -> list[str]:
+        return [name for name in self._built if self._places[name].is_board]
 
     def disconnect(self, name: str) -> None:
         """Someone else is to have it, after which nothing that we knew of it need be true."""

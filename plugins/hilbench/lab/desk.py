@@ -15,6 +15,7 @@ from labgrid import Environment
 
 from hilbench.board.login import BoardShellDriver
 from hilbench.board.models import GENERIC, load_models
+from hilbench.board.passwords import conceal
 from hilbench.errors import InputError
 
 NAME = "desk"
@@ -65,6 +66,7 @@ class Desk:
             "features": list(self.features),
         }
         environment.config.data["targets"][NAME] = target
+        conceal(environment.config.data)
         return environment
 
     def _service(self) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -60,6 +60,19 @@ class Lab:
             # A sibling may be tried next, and must not wait with these in hand.
             self._holds.rest([name for name in self._names_in_use() if name not in before])
             raise
+
+    def restore_targets(self, needed: str | None) -> None:
+        """For a test that uses labgrid's fixtures: recovers each held board that was lost.
+
+        Raises InvalidMeasurement only for the needed one.
+        """
+        for name in filter(self._holds.get, self._boards.used()):
+            connection = self._boards.board(name).connection
+            with nullcontext() if name == needed else suppress(InvalidMeasurement):
+                if connection.is_lost:
+                    self.take(name)
+                    del self._ready[name]  # the test may yet ask for another system
+                connection.reactivate_drivers()
 
     def pin(self, seat: str, place: str | None) -> None:
         """For the present test, a seat that names tags means that very place of the coordinator."""

@@ -9,7 +9,7 @@ import pytest
 
 from hilbench.plugin import selection, state
 
-pytest_plugins = ["hilbench.plugin.undoing"]
+pytest_plugins = ["hilbench.plugin.passwords", "hilbench.plugin.undoing"]
 
 _TESTS_LEFT = pytest.StashKey["Counter[str | None]"]()
 _CRASHED = pytest.StashKey[bool]()
@@ -78,6 +78,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
             if selection.is_board_test(item):
                 state.ledger(item).board_name = pool
             lab.hold(seats[0])
+    _restore_labgrid_targets(item)
     yield
 
 
@@ -87,6 +88,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     yield
     if lab := item.config.stash.get(state.LAB, None):
         lab.confirm()
+
+
+def _restore_labgrid_targets(item: pytest.Item) -> None:
+    """Before labgrid looks: it would skip the test for a broken strategy, or hand out a dead board."""
+    fixtures = getattr(item, "fixturenames", ())
+    if "env" in fixtures and state.LAB in item.config.stash and not item.get_closest_marker("skip"):
+        item.config.stash[state.LAB].restore_targets("main" if "target" in fixtures else None)
 
 
 def _seats(config: pytest.Config, pool: str) -> list[str]:

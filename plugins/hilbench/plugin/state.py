@@ -55,6 +55,7 @@ def environment(config: pytest.Config) -> Any:
 
 def places(config: pytest.Config) -> dict[str, "Place"]:
     if _PLACES not in config.stash:
+        from hilbench.board.passwords import mask
         from hilbench.lab.places import read_places
 
         overrides = {"may_reboot": True} if config.getoption("hil_reboot") else None
@@ -64,7 +65,7 @@ def places(config: pytest.Config) -> dict[str, "Place"]:
                 read_places(environment(config), overrides, count) if environment(config) else {}
             )
         except InputError as error:
-            raise pytest.UsageError(str(error)) from None
+            raise pytest.UsageError(mask(str(error))) from None
     return config.stash[_PLACES]
 
 
