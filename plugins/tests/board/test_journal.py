@@ -1,10 +1,13 @@
 """A journalled change is undone whatever happens to the board or the host, or else the run says so."""
 
+import os
+
 import pytest
 
 from hilbench import BoardFault
 from support.lab import open_lab
 from support.stock_board import stock_board
+from support.sudo_board import PASSWORD, USER, sudo_board
 from support.workloads import Scripted
 
 CHANGE = "/root/changed"
@@ -36,9 +39,17 @@ def is_changed(board):
     return board.run(["test", "-e", CHANGE], check=False).status == 0
 
 
-@pytest.mark.parametrize("spoil", ["true", "ln -s /root /var/tmp/hilbench-0"], ids=["/var/tmp", "home"])
-def test_a_later_run_undoes_what_outlasted_a_reset(stock, open_run, spoil):
-    with open_run() as lab:
+@pytest.mark.parametrize(
+    ("spoil", "workdirs"),
+    [
+        ("true", ("/tmp/one", "/tmp/other")),
+        ("ln -s /root /var/tmp/hilbench-0", ("/tmp/one", "/tmp/other")),
+        ("touch /var/tmp/hilbench-0 /root/.hilbench-0", ("/root/data", "/root/data")),
+    ],
+    ids=["/var/tmp", "home", "workdir"],
+)
+def test_a_later_run_undoes_what_outlasted_a_reset(stock, open_run, spoil, workdirs):
+    with open_run(workdir=workdirs[0]) as lab:
         board = lab.take("dut")
         board.run(spoil)
         with (
@@ -48,7 +59,7 @@ def test_a_later_run_undoes_what_outlasted_a_reset(stock, open_run, spoil):
             reset(stock, board)
         board.journal.outstanding.entries.clear()  # as if the host were killed
         board.connection.disconnect()
-    with open_run(workdir="/tmp/elsewhere") as lab:
+    with open_run(workdir=workdirs[1]) as lab:
         assert lab.take("dut").run("cat /root/order").stdout == "inner\nouter\n"
         assert lab.finish_undoing() == []
 
@@ -102,6 +113,25 @@ def test_entries_of_the_first_release_from_an_earlier_boot(module_lab, dut):
         dut.run(f"printf 'earlier\\n! %s\\n' '{undo}' >{dut.workdir}/journal/{name}")
     assert not is_changed(next_test(module_lab))
     assert module_lab.finish_undoing() == []
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the stand-in for a board with other users needs root")
+def test_a_user_without_root_whose_folders_are_all_in_memory(project, tmp_path_factory):
+    project.variables["HILBENCH_PASSWORD"] = PASSWORD
+    project.write(
+        "test_it.py",
+        """
+        def test_it(board):
+            with board.journalled(undo="rm ~/mine"):
+                board.run("touch ~/mine")
+            board.run("test ! -e ~/mine")
+        """,
+    )
+    with sudo_board(tmp_path_factory.mktemp("board"), rule="") as board:
+        project.prefix = board.enter
+        run = project.run(f"--hil-ssh={USER}@127.0.0.1:2222", place=None)
+    assert run.status == 0
+    assert "has no disk with room for its journal" in run.output
 
 
 @pytest.mark.parametrize("options", [["--no-summary"], ["-n1"]], ids=" ".join)
