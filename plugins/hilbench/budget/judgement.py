@@ -55,12 +55,14 @@ class Onset(Model):
     runs: int = 1
     """How many in a row, this one included."""
     last_good_commit: str = ""
+    commits: int | None = None
+    """How many lie after the last good one, up to and including `commit`. None if git cannot tell."""
 
 
 class Drift(Model):
     """How one metric fared against its history."""
 
-    status: Literal["steady", "regression", "too-short"]
+    status: Literal["steady", "regression", "too-short", "unknown-branch"]
     metric: str
     value: Quantity
     runs: int
@@ -75,6 +77,12 @@ class Drift(Model):
     """Since the last good run; or the settings that began a new history."""
     message: str
     """One line that stands alone. For a regression: what, on which board, since when, and what changed."""
+    required: bool = False
+    """The test is invalid unless the metric is gated."""
+
+    @property
+    def is_gated(self) -> bool:
+        return self.status in ("steady", "regression")
 
     @property
     def is_blunt(self) -> bool:
@@ -102,13 +110,21 @@ class Judgement(Model):
         return [drift for drift in self.drifts if drift.status == "regression"]
 
     @property
+    def ungated(self) -> list[Drift]:
+        return [drift for drift in self.drifts if not drift.is_gated]
+
+    @property
+    def lacks_required_baseline(self) -> bool:
+        return any(drift.required for drift in self.ungated)
+
+    @property
     def verdict(self) -> Verdict:
         verdicts = {finding.verdict for finding in self.findings}
         if self.faults or not verdicts:
             return "invalid"
         if "fail" in verdicts or self.regressions:
             return "fail"
-        return "invalid" if "invalid" in verdicts else "pass"
+        return "invalid" if "invalid" in verdicts or self.lacks_required_baseline else "pass"
 
     def error(self) -> BudgetExceeded | InvalidMeasurement | None:
         """What to raise: one line for each thing that is wrong, broken limits first."""
@@ -118,6 +134,7 @@ class Judgement(Model):
             [finding.message for finding in self.findings if finding.verdict == kind]
             for kind in ("fail", "invalid")
         )
+        unanswered += [drift.message for drift in self.ungated if drift.required]
         message = "\n".join([*self.faults, *broken, *(d.message for d in self.regressions), *unanswered])
         if self.verdict == "invalid":
             return InvalidMeasurement(message)

@@ -20,6 +20,7 @@ from hilbench.history.query import (
     matching_rows,
     results_of,
 )
+from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
 from hilbench.history.trend import convert
@@ -122,7 +123,10 @@ def _full_name(history: History, kind: str, name: str) -> str:
 
 
 def contrast(history: History, before: Filter, after: Filter) -> Contrast:
-    sides = [_latest(history, chosen) for chosen in (before, after)]
+    sides = [
+        _latest(history, before, prefer_committed=before.commit is not None or before.branch is not None),
+        _latest(history, after, prefer_committed=after.commit is not None),
+    ]
     pairs, gaps = [], []
     for old, new in _matches(*sides):
         if old[-1].record == new[-1].record:
@@ -140,6 +144,11 @@ def contrast(history: History, before: Filter, after: Filter) -> Contrast:
     gaps += [gap for chosen in (before, after) for gap in _unmeasured(history, chosen)]
     runs = [side[-1].run for pair in pairs for side in (pair.before, pair.after)]
     gaps += [f"what run {run.id[:8]} did not get to, as it is unfinished" for run in runs if not run.complete]
+    gaps += [
+        f"{pair.before[-1].subject.title} as committed: the first side has only uncommitted changes"
+        for pair in pairs
+        if before.run is None and pair.before[-1].run.dirty and not pair.after[-1].run.dirty
+    ]
     return Contrast(pairs, list(dict.fromkeys(gaps)))
 
 
@@ -151,22 +160,26 @@ def _unmeasured(history: History, chosen: Filter) -> list[str]:
     ]
 
 
-def _latest(history: History, chosen: Filter) -> dict[Subject, list[Entry]]:
+def _latest(history: History, chosen: Filter, *, prefer_committed: bool) -> dict[Subject, list[Entry]]:
     """For each test, board and system, the records with its latest settings and commit."""
     groups: dict[Subject, list[Entry]] = {}
     for entry in matching_entries(history, chosen):
         groups.setdefault(replace(entry.subject, experiment=""), []).append(entry)
     latest = {}
-    for *earlier, last in groups.values():
-        is_clean = last.run.commit and not last.run.dirty
-        same = [
-            e
-            for e in earlier
-            if (e.subject, e.run.commit, e.run.dirty) == (last.subject, last.run.commit, False)
-        ]
-        valid = [entry for entry in (*(same if is_clean else ()), last) if entry.valid]
+    for entries in groups.values():
+        committed = [entry for entry in entries if not entry.run.dirty]
+        *earlier, last = committed if committed and prefer_committed else entries
+        same = [e for e in earlier if e.subject == last.subject and _tested_the_same(e.run, last.run)]
+        valid = [entry for entry in (*same, last) if entry.valid]
         latest[last.subject] = valid[-WINDOW:] or [last]
     return latest
+
+
+def _tested_the_same(one: Run, other: Run) -> bool:
+    """Within one run, as pytest-repeat's turns do, or as the same commit without changes."""
+    return one.id == other.id or (
+        bool(one.commit) and one.commit == other.commit and not (one.dirty or other.dirty)
+    )
 
 
 def _matches(

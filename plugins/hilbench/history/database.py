@@ -1,5 +1,6 @@
 """A history's SQLite file: refused unless it is ours and sound, and changed only in whole transactions."""
 
+import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -63,6 +64,12 @@ class Database:
                     self.connection.execute("ROLLBACK")
                 raise
             self._sound = self._seal.state() if is_sound else None
+
+    def document(self, stored: str | bytes) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self.unpack(stored)))
+        except json.JSONDecodeError as error:
+            raise self.damaged(error) from None
 
     def unpack(self, stored: str | bytes) -> str:
         try:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 
-from hilbench.budget.judgement import Drift, Finding, Onset
+from hilbench.budget.judgement import Drift, Finding
 from hilbench.budget.min_change import MinChanges, parse_min_change
 from hilbench.errors import InputError
 from hilbench.history import wording
@@ -12,6 +13,7 @@ from hilbench.history.baseline import WINDOW, Baseline, Rule, resolution
 from hilbench.history.database import stamp
 from hilbench.history.differences import differences
 from hilbench.history.figures import bounds, is_latency
+from hilbench.history.onset import onset_of
 from hilbench.history.replay import Replay
 from hilbench.history.run import Run
 from hilbench.history.store import History
@@ -34,6 +36,14 @@ class Gate:
     rule: Rule
     system: str | None = None
     """Whose runs are the baseline, if not the subject's own."""
+    project: Path = Path()
+    """Where git knows the commits."""
+    required: bool = False
+    """A metric that cannot be gated makes its test invalid."""
+    branch_slip: str = ""
+    """What is wrong with the baseline branch's name, if anything."""
+    also: Subject | None = None
+    """Another name under which older versions saved the subject's runs."""
 
     def drifts(
         self, subject: Subject, record: Record, findings: Sequence[Finding], changes: MinChanges
@@ -54,6 +64,16 @@ class Gate:
         quantity = Quantity.from_exact(reading.span.low if 1 in worse else reading.span.high, reading.unit)
         value, unit = float(quantity.value), quantity.unit
         past = list(self._past(subject, metric, unit, record))
+        dirty = sum(point.run.dirty for point, is_baseline in past if is_baseline)
+        # Uncommitted work is held against its own kind only while there is nothing better.
+        if self.run.dirty and sum(is_baseline for _, is_baseline in past) - dirty < rule.least_runs:
+            dirty = 0
+        else:
+            past = [
+                (point, is_baseline and not point.run.dirty)
+                for point, is_baseline in past
+                if self.run.dirty or not point.run.dirty or point.accepted is not None
+            ]
         floor, ceiling = bounds(findings, unit)
         step = 0 if unit == "%" else resolution([value, *(point.value for point, _ in past)])
         replay = Replay(replace(rule, scale=abs(ceiling or floor or 0), step=step), worse)
@@ -64,7 +84,14 @@ class Gate:
                 replay.offer(point)
         replay.adopt_offer(value, None if self.run.branch == self.run.baseline_branch else self.run.branch)
         baseline = replay.baseline
-        drift = Drift(status="too-short", metric=metric, value=quantity, runs=baseline.runs, message="")
+        drift = Drift(
+            status="unknown-branch" if self.branch_slip else "too-short",
+            metric=metric,
+            value=quantity,
+            runs=baseline.runs,
+            message="",
+            required=self.required,
+        )
         if baseline.is_ready:
             side = min(worse, key=lambda side: side * (baseline.level - value))
             drift = _with(
@@ -78,21 +105,25 @@ class Gate:
             drift = self._traced(drift, record, replay, past)
         elif not past and self.history and (earlier := self.history.with_other_settings(subject)):
             drift = _with(drift, changed=tuple(differences(earlier, record)))
-        return _with(drift, message=wording.describe(drift, subject, self.run, rule, self.system))
+        if drift.is_gated:
+            return _with(drift, message=wording.describe(drift, subject, self.run, self.system))
+        reason = self.branch_slip or wording.too_short(drift, self.run, rule, self.system, dirty)
+        return _with(drift, message=wording.not_gated(drift, subject, reason))
 
     def _past(self, subject: Subject, metric: str, unit: str, record: Record) -> Iterator[tuple[Point, bool]]:
-        """Valid earlier points, oldest first, each with whether it feeds the baseline."""
+        """Valid points of earlier runs, oldest first, each with whether it feeds the baseline."""
         if self.history is None:
             return
-        source = replace(subject, os=self.system or subject.os)
+        own = [subject, self.also] if self.also else [subject]
+        sources = [replace(each, os=self.system or each.os) for each in own]
         branches, found = (self.run.branch, self.run.baseline_branch), []
-        for each in dict.fromkeys((source, subject)):
+        for each in dict.fromkeys((*sources, *own)):
             depth = 0
             for point in points(self.history.database, each, metric, unit, branches, stamp(record.started)):
-                if point.verdict != "invalid" and point.record != record.id:
+                if point.verdict != "invalid" and point.record != record.id and point.run.id != self.run.id:
                     on_branch = point.run.branch == self.run.baseline_branch
-                    found.append((point, on_branch and each == source))
-                    depth += on_branch and not point.regressed
+                    found.append((point, on_branch and each in sources))
+                    depth += on_branch and not point.regressed and (self.run.dirty or not point.run.dirty)
                 if depth >= _DEPTH:
                     break
         found.reverse()
@@ -108,14 +139,7 @@ class Gate:
         ]
         value, good = float(drift.value.value), replay.last_good
         streak = _trailing(main, replay.baseline, value, good) or _trailing(own, replay.baseline, value, None)
-        first = streak[0].run if streak else self.run
-        onset = Onset(
-            started=first.started,
-            commit=first.revision,
-            link=first.link,
-            runs=len(streak) + 1,
-            last_good_commit=good.run.revision,
-        )
+        onset = onset_of(good.run, streak[0].run if streak else self.run, len(streak) + 1, self.project)
         return _with(drift, since=onset, changed=tuple(differences(self.history.record(good.record), record)))
 
 

@@ -1,8 +1,10 @@
 """Which commit and branch a run tests, from CI's variables and from git."""
 
 import json
+import re
 import subprocess
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from hilbench.history.run import Run
@@ -24,7 +26,9 @@ def describe_run(folder: Path, variables: Variables, **stated: str | None) -> Ru
     baseline = known.get("baseline_branch") or (_default_branch(folder, branch) if head or branch else "")
     return Run(
         commit=_text(commit),
-        dirty=bool(head) and commit == head and bool(_git(folder, "status", "--porcelain", "-uno")),
+        dirty=bool(head)
+        and resolve_commit(commit, folder) == head
+        and bool(_git(folder, "status", "--porcelain", "-uno")),
         branch=_text(branch),
         baseline_branch=_text(baseline),
         link=_text(known.get("link", "")),
@@ -104,9 +108,44 @@ def _default_branch(folder: Path, branch: str) -> str:
     return "master" if branch == "master" else "main"
 
 
-def resolve_commit(name: str) -> str:
+def resolve_commit(name: str, folder: Path = Path()) -> str:
     """The commit that git here knows by this name, such as a tag or HEAD~1. Otherwise empty."""
-    return _git(Path(), "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+    return _git(folder, "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+
+
+def commits_between(folder: Path, good: str, bad: str) -> int | None:
+    """How many commits `bad` has that `good` lacks, itself included. None if git cannot tell."""
+    if good == bad:
+        return 0
+    ends = [resolve_commit(name, folder) for name in (good, bad)]
+    # A shallow clone may hold both ends and not what lies between them.
+    if not all(ends) or not _git(folder, "merge-base", *ends):
+        return None
+    number = _git(folder, "rev-list", "--count", "..".join(ends))
+    return int(number) if number else None
+
+
+def git_branches(folder: Path) -> list[str]:
+    """Local and remote ones, without the remote's name."""
+    references = _git(folder, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split()
+    return [
+        re.sub("^refs/(heads|remotes/[^/]+)/", "", name) for name in references if not name.endswith("/HEAD")
+    ]
+
+
+@cache
+def repository_root(folder: Path) -> Path | None:
+    root = _git(folder, "rev-parse", "--show-toplevel")
+    return Path(root) if root else None
+
+
+def renamed_files(folder: Path, commit: str) -> list[tuple[Path, Path]]:
+    """Since the commit: each file's path in the repository then, and its whole path now."""
+    root, known = repository_root(folder), resolve_commit(commit, folder)
+    if root is None or not known:
+        return []
+    words = _git(root, "diff", "-M", "--diff-filter=R", "--name-status", "-z", known, "--").split("\0")
+    return [(Path(old), root / new) for old, new in zip(words[1::3], words[2::3], strict=True)]
 
 
 def _git(folder: Path, *arguments: str) -> str:

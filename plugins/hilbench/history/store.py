@@ -16,6 +16,7 @@ from hilbench.budget.judge import faults_of
 from hilbench.budget.judgement import Judgement
 from hilbench.history.database import Database, HistoryError, insert, pack, stamp
 from hilbench.history.figures import figures
+from hilbench.history.renames import Source, subject_of
 from hilbench.history.run import Run
 from hilbench.history.subject import KEY, Subject
 from hilbench.history.trend import Trend, change_points, points
@@ -36,6 +37,21 @@ class _Account(Model):
     judgements: tuple[Judgement, ...] = ()
     context: dict[str, str] = {}
     """Added to the account on its way here: the length and parameters that `where` in a budget can name."""
+    source: Source | None = None
+    """Added likewise."""
+    lab_fault: bool = False
+
+    @property
+    def is_trusted(self) -> bool:
+        """A test that is invalid only for want of a baseline must feed that baseline."""
+        if self.verdict != "invalid":
+            return True
+        return (
+            any(judgement.lacks_required_baseline for judgement in self.judgements)
+            and all(each.model_copy(update={"drifts": ()}).verdict != "invalid" for each in self.judgements)
+            and not any(faults_of(record.measurement) for record in self.records)
+            and not self.lab_fault
+        )
 
 
 class History:
@@ -58,19 +74,19 @@ class History:
         """Adds tests, each as the JSON of its account: all of them or none."""
         parsed = [_Account.model_validate_json(text) for text in accounts]
         results = {r.id: figures(r, account.judgements) for account in parsed for r in account.records}
+        subjects = {r.id: self._subject(run, account, r) for account in parsed for r in account.records}
         with self.database.transaction() as connection:
             run_id, _ = insert(connection, "runs", run.row(), "uid")
             connection.execute("UPDATE runs SET complete = ? WHERE id = ?", (run.complete, run_id))
             for account, text in zip(parsed, accounts, strict=True):
                 test_id, _ = insert(connection, "tests", {"run": run_id, **_test_row(account, text)}, "uid")
                 for record in account.records:
-                    subject = Subject.of(account.nodeid, record, account.records)
                     row = {
                         "uid": record.id,
                         "test": test_id,
-                        "subject": insert(connection, "subjects", subject.row(), *KEY)[0],
+                        "subject": insert(connection, "subjects", subjects[record.id].row(), *KEY)[0],
                         "started": stamp(record.started),
-                        "valid": account.verdict != "invalid" and not faults_of(record.measurement),
+                        "valid": account.is_trusted and not faults_of(record.measurement),
                         "body": pack(record.model_dump_json(exclude_defaults=True)),
                     }
                     record_id, _ = insert(connection, "records", row, "uid")
@@ -78,6 +94,14 @@ class History:
                         "INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
                         [(record_id, *astuple(figure)) for figure in results[record.id]],
                     )
+
+    def _subject(self, run: Run, account: _Account, record: Record) -> Subject:
+        if account.source is None:
+            return Subject.of(account.nodeid, record, account.records)
+        return subject_of(self.database, run, account.source, record, account.records)
+
+    def branches(self) -> list[str]:
+        return [row[0] for row in self.database.rows("SELECT DISTINCT branch FROM runs WHERE branch != ''")]
 
     def runs(self, last: int | None = None, branches: Sequence[str] = ()) -> list[Run]:
         """Oldest first."""
@@ -139,19 +163,18 @@ class History:
         return self.record(rows[0]["uid"]) if rows[0]["uid"] else None
 
     def document(self, stored: str | bytes) -> dict[str, Any]:
-        try:
-            return dict(json.loads(self.database.unpack(stored)))
-        except json.JSONDecodeError as error:
-            raise self.database.damaged(error) from None
+        return self.database.document(stored)
 
 
 def _test_row(account: _Account, text: str) -> dict[str, Any]:
     document = json.loads(text) | {"records": [record.id for record in account.records]}
     document.pop("context", None)
+    document.pop("source", None)
+    file, separator, name = account.nodeid.partition("::")
     return {
         "uid": secrets.token_hex(16),
         "ended": stamp(datetime.now(timezone.utc)),
-        "nodeid": account.nodeid,
+        "nodeid": (account.source.file if account.source else file) + separator + name,
         "board": account.board or "",
         "virtual": account.virtual or any(record.board.virtual for record in account.records),
         "verdict": account.verdict,

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from hilbench.measurement.record import Fingerprint, Record
+from hilbench.measurement.record import Record
 
 KEY = ("experiment", "place", "model", "virtual", "os")
 
@@ -23,13 +23,14 @@ class Subject:
     virtual: bool
     os: str
     test: str
-    """The node id without board and system."""
+    """The node id without board, system and turn. Its file is the one in which the test's history began."""
     measurement: str
 
     @classmethod
     def of(cls, nodeid: str, record: Record, siblings: Sequence[Record] = ()) -> "Subject":
         """`siblings` are the test's records. Those that only their order tells apart are numbered."""
-        board, test = record.board, _without_board(nodeid, record.board)
+        board = record.board
+        test = without_parameters(nodeid, (board.name, board.os))
         alike = [other.id for other in siblings if _setup(other) == _setup(record)]
         repeat = alike.index(record.id) if record.id in alike else 0
         measurement = f"{record.name or ''} #{repeat + 1}".strip() if repeat else record.name or ""
@@ -76,12 +77,13 @@ def _set(settings: object) -> object:
     return settings
 
 
-def _without_board(nodeid: str, board: Fingerprint) -> str:
+def without_parameters(nodeid: str, words: Iterable[str | None]) -> str:
+    """Takes the last of each word out of the brackets."""
     # xdist's --dist loadgroup appends the group.
     name, parameters = re.sub(r"(?<=\])@[^\]]*$", "", nodeid), ""
     if name.endswith("]") and (start := name.find("[", max(name.find("::"), 0))) >= 0:
         name, parameters = name[:start], f"-{name[start + 1 : -1]}-"
-    for word in filter(None, (board.name, board.os)):
+    for word in filter(None, words):
         for spelling in dict.fromkeys((word, word.encode("unicode_escape").decode())):
             before, found, after = parameters.rpartition(f"-{spelling}-")
             parameters = f"{before}-{after}" if found else parameters

@@ -20,17 +20,22 @@ class Tally:
         for judgement in document["judgements"]:
             for drift in map(Drift.model_validate, judgement["drifts"]):
                 self._counts[drift.status] += 1
-                if drift.status == "too-short":
+                if not drift.is_gated:
                     self._gaps.append(f"{document['test']}: {drift.message}")
                 elif drift.is_blunt:
                     self._gaps.append(f"{document['test']}: noisy or few runs: {drift.message}")
 
+    @property
+    def ungated(self) -> int:
+        return self._counts["too-short"] + self._counts["unknown-branch"]
+
     def lines(self, run: str, everything: bool) -> Iterator[tuple[str, bool]]:
         """Each with whether it is a warning."""
-        steady, regressed, short = (self._counts[status] for status in ("steady", "regression", "too-short"))
+        steady, regressed = self._counts["steady"], self._counts["regression"]
+        lack = "an unknown baseline branch" if self._counts["unknown-branch"] else "too little history"
         yield (
-            f"regression gate: {regressed} regressed, {steady} steady, {short} with too little history",
-            bool(regressed or short or not steady),
+            f"regression gate: {regressed} regressed, {steady} steady, {self.ungated} with {lack}",
+            bool(regressed or self.ungated or not steady),
         )
         listed = self._gaps if everything else self._gaps[:_LISTED]
         yield from ((printable(gap), True) for gap in listed)

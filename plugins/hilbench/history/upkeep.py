@@ -15,7 +15,7 @@ from hilbench.history.subject import KEY
 
 _ON_BASELINE = """
 FROM records JOIN tests ON tests.id = records.test JOIN runs ON runs.id = run
-WHERE subject = ? AND valid AND branch = baseline_branch
+WHERE subject = ? AND valid AND NOT dirty AND branch = baseline_branch
 """
 _REGRESSED = "EXISTS (SELECT 1 FROM results WHERE record = records.id AND regressed AND accepted IS NULL)"
 _ACCEPTING = """

@@ -22,8 +22,11 @@ class Writer:
         self._lost: list[str] = []
         self._error: Exception | None = None
 
-    def add(self, account: str, context: Mapping[str, str]) -> None:
-        self._thread.submit(lambda: self._save(json.dumps(json.loads(account) | {"context": context})))
+    def add(
+        self, account: str, context: Mapping[str, str], source: Mapping[str, object] | None = None
+    ) -> None:
+        added = {"context": context, "source": source}
+        self._thread.submit(lambda: self._save(json.dumps(json.loads(account) | added)))
 
     def finish(self, complete: bool) -> str:
         """Waits until all is written. Returns what went wrong, if anything."""

@@ -4,6 +4,8 @@ import os
 import shlex
 from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +20,17 @@ if TYPE_CHECKING:
     from hilbench.history.tally import Tally
     from hilbench.history.writer import Writer
 
+REPEAT_PARAMETER = "__pytest_repeat_step_number"
+"""pytest-repeat's own."""
+_INI_FILES = (
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
 _RUN = pytest.StashKey["Run"]()
 
 
@@ -33,6 +46,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--hil-regressions",
         action="store_true",
         help="fail a test if a metric that has a limit is clearly worse than on the baseline branch",
+    )
+    group.addoption(
+        "--hil-require-baseline",
+        action="store_true",
+        help="with --hil-regressions, a test is invalid if one of its metrics has no baseline to be gated on",
     )
     group.addoption(
         "--hil-baseline-branch",
@@ -77,9 +95,13 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
             with suppress(Exception):  # the user's own __str__
                 text = str(value)
                 is_stable = text.isprintable() and len(text) <= 400 and " at 0x" not in text
-                if is_stable and name not in ("board", "hil_system"):
+                if is_stable and name not in ("board", "hil_system", REPEAT_PARAMETER):
                     context[name] = text
         report.__dict__["hilbench_context"] = context
+        if not item.config.option.hil_no_history:
+            from hilbench.plugin.sources import source_of
+
+            report.__dict__["hilbench_source"] = source_of(item).model_dump()
     return report
 
 
@@ -88,30 +110,39 @@ def history_path(config: pytest.Config) -> Path:
 
     if named := config.getoption("hil_history") or os.environ.get(VARIABLE):
         return config.invocation_params.dir / Path(named).expanduser()
-    return _project(config) / DEFAULT
+    return project_folder(config) / DEFAULT
 
 
 def current_run(config: pytest.Config) -> "Run":
-    """Its id is the one in the history only on xdist's controller."""
+    """On xdist's workers, its id is the controller's only if the run is gated."""
     if _RUN not in config.stash:
         from hilbench.history.provenance import describe_run
 
         option = config.option
-        config.stash[_RUN] = describe_run(
-            _project(config),
+        run = describe_run(
+            project_folder(config),
             os.environ,
             commit=option.hil_commit,
             branch=option.hil_branch,
             baseline_branch=option.hil_baseline_branch,
             link=option.hil_ci_link,
         )
+        config.stash[_RUN] = replace(run, id=getattr(config, "workerinput", {}).get("hilbench_run", run.id))
     return config.stash[_RUN]
 
 
-def _project(config: pytest.Config) -> Path:
+def project_folder(config: pytest.Config) -> Path:
     """A place file elsewhere can pull pytest's root out of the project."""
+    from hilbench.history.location import DEFAULT
+
     here = config.invocation_params.dir
-    return config.rootpath if config.inipath and here.is_relative_to(config.rootpath) else here
+    root = config.rootpath if config.inipath and here.is_relative_to(config.rootpath) else None
+    if not config.option.inifilename and not config.option.rootdir:
+        for folder in takewhile(lambda folder: folder != root, (here, *here.parents)):
+            has_ini = any(os.path.lexists(folder / name) for name in _INI_FILES)
+            if has_ini and os.path.lexists(folder / DEFAULT):
+                return folder
+    return root or here
 
 
 def _require_listed(config: pytest.Config, system: str) -> None:
@@ -131,12 +162,19 @@ class Keeper:
         self._writer: Writer | None = None
         self._tally: Tally | None = None
         self._problem = ""
+        self._ungated: list[pytest.TestReport] = []
+        """A test's report for each of its metrics that was not gated."""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         # xdist's controller collects nothing, and a usage error in a worker would count as a crash.
         if self._config.pluginmanager.has_plugin("dsession") and has_place(self._config):
             self._prepare()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        if self._tally:
+            node.workerinput["hilbench_run"] = current_run(self._config).id
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if not self._config.option.collectonly and any(map(selection.is_board_test, session.items)):
@@ -151,6 +189,8 @@ class Keeper:
             raise pytest.UsageError("--hil-measure-only judges nothing; drop it or --hil-regressions")
         if option.hil_baseline_system and not option.hil_regressions:
             raise pytest.UsageError("--hil-baseline-system gates nothing by itself; add --hil-regressions")
+        if option.hil_require_baseline and not option.hil_regressions:
+            raise pytest.UsageError("--hil-require-baseline gates nothing by itself; add --hil-regressions")
         if option.hil_baseline_system:
             _require_listed(self._config, option.hil_baseline_system)
         try:
@@ -168,17 +208,21 @@ class Keeper:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         tags: dict[str, Any] = getattr(report, "hilbench", {})
         if "account" in tags and self._tally:
+            before = self._tally.ungated
             self._tally.add(tags["account"])
+            self._ungated += [report] * (self._tally.ungated - before)
         if "account" not in tags or self._config.option.hil_no_history:
             return
         if self._writer is None:
             from hilbench.history.writer import Writer
 
             self._writer = Writer(history_path(self._config), current_run(self._config))
-        self._writer.add(tags["account"], getattr(report, "hilbench_context", {}))
+        context, source = getattr(report, "hilbench_context", {}), getattr(report, "hilbench_source", None)
+        self._writer.add(tags["account"], context, source)
 
     @pytest.hookimpl(tryfirst=True)  # the reports read what this writes
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._amend_headline()
         if self._writer is None:
             return
         ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
@@ -193,6 +237,13 @@ class Keeper:
                 terminalreporter.line(line, yellow=warns)
         if self._problem:
             terminalreporter.line(f"hilbench: {self._problem}", red=True)
+
+    def _amend_headline(self) -> None:
+        """pytest's last line counts each kind of report, and is not green if it has a kind of ours."""
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        if reporter and self._ungated:
+            kind = "metric not gated" if len(self._ungated) == 1 else "metrics not gated"
+            reporter._add_stats(kind, self._ungated)
 
     def _how_to_name_the_run(self) -> str:
         if self._writer is None:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import Path
 
 from hilbench.budget.judgement import Difference, Drift, Finding, Onset
+from hilbench.history.onset import onset_of, suspects
 from hilbench.history.run import abbreviate
 from hilbench.history.wording import when
 from hilbench.measurement.record import Record
@@ -39,7 +41,7 @@ def alerts(account: Account, past: Past) -> list[Alert]:
     for record in account.records:
         broken = [finding for finding in account.findings_of(record) if finding.verdict == "fail"]
         drifts = [drift for judgement in account.judgements_of(record) for drift in judgement.regressions]
-        found += [_over_budget(record, finding, past) for finding in broken]
+        found += [_over_budget(record, finding, past, Path(account.folder)) for finding in broken]
         found += [_regression(record, d) for d in drifts if d.metric not in {f.metric for f in broken}]
         told |= {each.message for each in broken} | {each.message for each in drifts}
     rest = [Alert(line) for line in account.cause.splitlines() if line.strip() and line not in told]
@@ -58,20 +60,15 @@ def _regression(record: Record, drift: Drift) -> Alert:
     return _alert(titled(record, what), drift.since, drift.changed)
 
 
-def _over_budget(record: Record, finding: Finding, past: Past) -> Alert:
+def _over_budget(record: Record, finding: Finding, past: Past, folder: Path) -> Alert:
     what, trend = titled(record, finding.message), past.trend(record, finding.metric)
     valid = [point for point in trend.points if point.verdict != "invalid"] if trend else []
+    valid = [point for point in valid if valid[-1].run.dirty or not point.run.dirty]
     bad = list(takewhile(lambda point: point.verdict == "fail", reversed(valid)))
     if not bad or trend is None or len(bad) == len(valid):
         return Alert(what, _UNKNOWN)
-    good, first = valid[-len(bad) - 1], bad[-1].run
-    onset = Onset(
-        started=first.started,
-        commit=first.revision,
-        link=first.link,
-        runs=len(bad),
-        last_good_commit=good.run.revision,
-    )
+    good = valid[-len(bad) - 1]
+    onset = onset_of(good.run, bad[-1].run, len(bad), folder)
     was = f"{number(good.value)} {trend.unit}".strip()
     return _alert(f"{what}; it was {was}", onset, past.differences(good.record, record))
 
@@ -80,7 +77,7 @@ def _alert(what: str, onset: Onset | None, differences: Sequence[Difference] | N
     if onset is None:
         return Alert(what, _UNKNOWN)
     good, bad = abbreviate(onset.last_good_commit), abbreviate(onset.commit)
-    since = ", ".join(filter(None, (bad and f"commit {bad}", when(onset.started))))
+    since = ", ".join(filter(None, (suspects(onset) or (bad and f"commit {bad}"), when(onset.started))))
     since += " (this run)" if onset.runs == 1 else f" ({onset.runs} runs in a row)"
     changed = [f"commit {good} → {bad}"] if good and bad and good != bad else []
     changed += _described(differences or ())

@@ -1,11 +1,14 @@
-"""The failures in words, above the report's first page. Allure's own overview only counts them."""
+"""Failures and ungated metrics in words, above the first page. Allure's own overview only counts tests."""
 
 from collections.abc import Iterable
 from html import escape
 
+from hilbench.history.wording import ungated_headline
 from hilbench.report.account import CATEGORIES
 from hilbench.report.results import Result
 
+UNGATED_LABEL = "hilbench.ungated"
+"""How many of a test's metrics were to be gated on their history, and were not."""
 _MOST_TESTS, _MOST_LINES, _LONGEST_LINE = 5, 6, 400
 _COLOURS = {"failed": "#e03535", "broken": "#d98200"}
 _FRAME = """<style>
@@ -20,15 +23,20 @@ setInterval(() => { document.getElementById("hilbench").hidden = location.hash.l
 
 def banner(results: Iterable[Result]) -> str:
     """Of a test that was tried again, only the last attempt counts, as in Allure."""
-    latest: dict[str, tuple[int, bool, str]] = {}
+    latest: dict[str, tuple[int, bool, str, int]] = {}
     for result in results:
         fields = result.fields
-        attempt = (int(fields.get("stop", 0)), fields.get("status") != "failed", _paragraph(result))
+        ungated = int(result.label(UNGATED_LABEL) or 0)
+        attempt = (int(fields.get("stop", 0)), fields.get("status") != "failed", _paragraph(result), ungated)
         key = str(fields.get("historyId", result.path))
         latest[key] = max(attempt, latest.get(key, attempt))
-    paragraphs = [text for _, _, text in sorted(latest.values(), key=lambda each: (each[1], each[0])) if text]
+    paragraphs = [
+        text for _, _, text, _ in sorted(latest.values(), key=lambda each: (each[1], each[0])) if text
+    ]
     if len(paragraphs) > _MOST_TESTS:
         paragraphs[_MOST_TESTS:] = [f"<p>and {len(paragraphs) - _MOST_TESTS} more, under Categories</p>"]
+    if ungated := sum(attempt[3] for attempt in latest.values()):
+        paragraphs.insert(0, f"<p><b>{ungated_headline(ungated)}</b><br>Each test's page says why.</p>")
     return _FRAME % "".join(paragraphs) if paragraphs else ""
 
 

@@ -1,7 +1,9 @@
 """The tables of a test's page that say what was measured on what, and why to believe it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
+from hilbench.history.onset import onset_of, suspects
 from hilbench.history.trend import Trend
 from hilbench.history.wording import when
 from hilbench.measurement.record import Fingerprint, Record
@@ -48,11 +50,18 @@ def checks(records: Sequence[Record]) -> list[tuple[str, str, str]]:
     return [*failed, *((WORD, check.name, check.detail) for check in unobserved), *passed.values()]
 
 
-def trend_row(record: Record, trend: Trend) -> tuple[str, str, str, str]:
+def trend_row(record: Record, trend: Trend, folder: Path) -> tuple[str, str, str, str]:
     values = " → ".join(number(point.value) for point in trend.points[-_LAST_RUNS:])
-    onsets = [(change, trend.points[change.index].run) for change in trend.changes]
-    changes = "; ".join(f"{step(change)} at {run.revision or when(run.started)}" for change, run in onsets)
+    changes = "; ".join(f"{step(change)} {_cause(trend, change.index, folder)}" for change in trend.changes)
     return titled(record, trend.metric), str(len(trend.points)), f"{values} {trend.unit}", changes or "none"
+
+
+def _cause(trend: Trend, index: int, folder: Path) -> str:
+    run = trend.points[index].run
+    before = [point.run for point in trend.points[:index] if point.verdict != "invalid"]
+    if several := suspects(onset_of(before[-1], run, 1, folder)):
+        return f"with {several}"
+    return f"at {run.revision or when(run.started)}"
 
 
 def _board(board: Fingerprint) -> str:

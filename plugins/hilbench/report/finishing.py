@@ -9,10 +9,12 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from hilbench.history.wording import ungated_headline
 from hilbench.report import html, run_files
 from hilbench.report.account import MEASURE_ONLY, Account
 from hilbench.report.alerts import alerts
 from hilbench.report.backlog import LABEL, Backlog
+from hilbench.report.banner import UNGATED_LABEL
 from hilbench.report.comparison import Comparison, Entry, entry_of
 from hilbench.report.page import Page
 from hilbench.report.past import Past
@@ -68,13 +70,16 @@ class _Finisher:
         families: dict[str, list[str]] = {}
         overview: dict[str, str] = {}
         virtual, caveats = set[str](), set[str]()
-        unobserved = UnobservedChecks()
+        unobserved, ungated = UnobservedChecks(), list[str]()
         for ticket in filter(self._backlog.read, tickets):
             account = self._account(ticket)
             families.setdefault(account.nodeid.removesuffix(_parameters(account)), []).append(ticket)
             virtual |= {account.board or ""} if account.virtual else set()
             caveats.update(account.caveats)
             unobserved.add(account)
+            ungated += _ungated(account)
+        if ungated:
+            overview["Regression gate"] = f"{ungated_headline(len(ungated))}. The first: {ungated[0]}"
         if virtual:
             overview["Virtual boards"] = (
                 f"{', '.join(sorted(virtual))}: their figures describe the host, not any hardware"
@@ -116,6 +121,9 @@ class _Finisher:
             result.add_link("first bad run", link)
         for tag in (account.verdict, *["virtual"] * account.virtual):
             result.add_label("tag", tag)
+        if ungated := _ungated(account):
+            result.add_label("tag", "not gated")
+            result.add_label(UNGATED_LABEL, str(len(ungated)))
         draws = self._has_time()
         page = Page(account, self._past, partial(self._attach, pictures) if draws else None)
         result.fields["descriptionHtml"] = page.html(result.fields.get("description"), across_tests)
@@ -130,6 +138,10 @@ class _Finisher:
     def _attach(self, pictures: list[tuple[str, str]], title: str, image: bytes) -> str:
         pictures.append((title, save_picture(self._backlog.results, image)))
         return pictures[-1][1]
+
+
+def _ungated(account: Account) -> list[str]:
+    return [drift.message for judgement in account.judgements for drift in judgement.ungated]
 
 
 def _parameters(account: Account) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
+from hilbench.history.wording import ungated_headline
 from hilbench.report.account import CATEGORIES, MEASURE_ONLY, VIRTUAL, Account
 from hilbench.report.alerts import Alert, alerts, is_web_address
 from hilbench.report.past import Past
@@ -55,6 +56,7 @@ def summary(
     """`remarks` say what else kept the run from passing."""
     counts: Counter[str] = Counter(skipped=skipped)
     caveats: dict[str, None] = {}
+    slips: list[str] = []
     unobserved, unobserved_part = UnobservedChecks(), _Part(0.05)
     failures, invalid, table, notes = _Part(0.35), _Part(0.15), _Part(0.3), _Part(0.1)
     for account in accounts:
@@ -68,12 +70,16 @@ def summary(
         table.add("\n".join(_line(account.test, account.where, *row[:5]) for row in rows(account)))
         drifts = [drift for judgement in account.judgements for drift in judgement.drifts]
         blunt = [drift.message for drift in drifts if drift.is_blunt]
-        counts.update(ungated=sum(drift.status == "too-short" for drift in drifts), blunt=len(blunt))
+        ungated = [drift for drift in drifts if not drift.is_gated]
+        slips += [drift.message for drift in ungated if drift.status == "unknown-branch"]
+        counts.update(ungated=len(ungated), blunt=len(blunt))
         for note in (*account.notes, *blunt):
             notes.add(f"- On {text(f'{account.where}, {account.test}: {note}')}")
     blocks = [_title(counts, remarks), _provenance(facts), *(f"**{text(each)}.**" for each in remarks)]
     blocks += [f"> {_CAVEATS[caveat]}" for caveat in caveats]
-    if counts["ungated"]:
+    if slips:  # one name, so the first tells it all
+        blocks.append(f"> Unknown baseline branch: {text(slips[0])}")
+    elif counts["ungated"]:
         blocks.append(f"> Too little history: {counts['ungated']} of the metrics are not gated yet.")
     if counts["blunt"]:
         blocks.append(f"> Noisy or few runs: {counts['blunt']} of the metrics would fail only if far worse.")
@@ -95,11 +101,13 @@ def _title(counts: Counter[str], remarks: Sequence[str]) -> str:
     known = (*CATEGORIES, "failed as expected", "passed", "measured only", "skipped")
     kinds = [kind for kind in known if counts[kind]]
     words = [f"{counts[k]} {k.lower()}{'s' * (counts[k] > 1 and k in CATEGORIES[1:])}" for k in kinds]
+    if counts["ungated"]:
+        words.append(ungated_headline(counts["ungated"]))
     mark = (
         "❌"
         if set(kinds) & set(CATEGORIES[:2])
         else "✅"
-        if set(kinds) - {"skipped"} == {"passed"} and not remarks
+        if set(kinds) - {"skipped"} == {"passed"} and not remarks and not counts["ungated"]
         else "⚠️"
     )
     return f"## {mark} hilbench: {', '.join(words) or 'nothing was measured'}"

@@ -1,6 +1,7 @@
 """An account as a test's page: the evidence behind its verdict."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from hilbench.errors import InputError
 from hilbench.report import facts, html, plots, trend_plot
@@ -48,8 +49,8 @@ class Page:
         yield html.heading("Limits")
         yield html.table(Row._fields, rows(account))
         entries = dict.fromkeys(f"Budget entry: {j.entry}" for j in account.judgements if j.entry)
-        steady = [d.message for j in account.judgements for d in j.drifts if d.status == "steady"]
-        yield from map(html.paragraph, (*entries, *account.notes, *steady))
+        drifts = [d.message for j in account.judgements for d in j.drifts if d.status != "regression"]
+        yield from map(html.paragraph, dict.fromkeys((*entries, *account.notes, *drifts)))
 
     def _trends(self) -> Iterator[str]:
         account = self._account
@@ -64,7 +65,11 @@ class Page:
             picture = self._picture(titled(record, "trend"), trend_plot.plot(record, trends))
             if count == 0 or trends[0].points[-1].verdict == "fail":
                 yield picture
-        body = [facts.trend_row(record, trend) for record, trends in found for trend in trends]
+        body = [
+            facts.trend_row(record, trend, Path(account.folder))
+            for record, trends in found
+            for trend in trends
+        ]
         yield html.table(("metric", "runs", "latest runs", "change points"), body)
 
     def _rerun(self) -> Iterator[str]:

@@ -7,6 +7,8 @@ import signal
 import pytest
 
 from hilbench.history.store import History
+from hilbench.report.banner import banner
+from hilbench.report.results import results_in
 from support.places import target
 from support.project import CHECKOUT
 
@@ -134,3 +136,59 @@ def test_the_documented_base_and_candidate_example(project):
         "test_no_slower_than_base[slower]": "fail",
     }
     assert "cycle is 111 us, limit <= 1.1 * base:cycle = 110 us" in run.output
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_pytest_repeats_turns_are_runs_of_one_test(suite, hilbench, workers):
+    first = suite.run(*GATE, "--count=4", workers)
+    assert first.output.count("too little history (0 of 2") >= 4
+    assert "4 passed, 4 metrics not gated in" in first.output
+    assert "repeat" not in hilbench("calibrate", "dut")
+    suite.variables["FIGURE"] = "200"
+    assert "200 us against 100 us (+100.0 %) in 4 runs" in suite.run(*GATE).output
+    suite.write("test_it.py", SUITE.replace("def test_echo", "@pytest.mark.repeat(2)\ndef test_echo"))
+    assert list(suite.run(*GATE).verdicts.values()) == ["fail", "fail"]
+
+
+def test_a_baseline_survives_a_place_file_elsewhere_and_a_rename(suite, tmp_path_factory, hilbench):
+    assert suite.run("--hil-branch=main", "--count=2").status == 0
+    elsewhere = tmp_path_factory.mktemp("lab") / "place.yaml"
+    elsewhere.write_text((suite.folder / "place.yaml").read_text())
+    suite.variables["FIGURE"] = "200"
+    shifted = suite.run(*GATE, "--lg-env", elsewhere, place=None)
+    assert f"rootdir: {suite.folder}\n" not in shifted.output
+    assert shifted.verdicts == {"test_echo[4-dut]": "fail"}
+    assert json.loads(hilbench("history", "export", "--format=json"))[-1]["test"].startswith("test_it.py::")
+
+    suite.write("moved/test_new.py", SUITE)
+    (suite.folder / "test_it.py").unlink()
+    assert "200 us against 100 us" in suite.run(*GATE).output
+    suite.write("test_twin.py", SUITE)
+    assert "1 regressed, 0 steady, 1 with too little history" in suite.run(*GATE, "-n1").output
+
+
+def test_an_ungated_metric_is_in_each_headline_and_can_be_made_to_fail(suite):
+    run = suite.run(*GATE, "--hil-markdown=summary.md", allure=True)
+    assert (run.status, "1 passed, 1 metric not gated in" in run.output.strip().splitlines()[-1]) == (0, True)
+    assert (
+        (suite.folder / "summary.md").read_text().startswith("## ⚠️ hilbench: 1 passed, 1 metric not gated\n")
+    )
+    assert "1 metric not gated" in (run.allure_folder / "environment.properties").read_text()
+    assert "<b>1 metric not gated</b>" in banner(results_in(run.allure_folder))
+
+    strict = suite.run(*GATE, "--hil-require-baseline")
+    assert (strict.status, strict.verdicts) == (1, {"test_echo[4-dut]": "invalid"})
+    ready = suite.run(*GATE, "--hil-require-baseline")
+    assert (ready.status, "not gated" in ready.output) == (0, False)
+    assert suite.run("--hil-require-baseline").status == 4
+
+
+def test_a_mistyped_baseline_branch_is_named_as_such(suite):
+    fix = ("--hil-regressions", "--hil-branch=fix", "--hil-no-history")
+    assert "too little history (0 of 4" in suite.run(*fix, "--hil-baseline-branch=main").output
+    assert suite.run("--hil-branch=main").status == 0
+    run = suite.run(*fix, "--hil-baseline-branch=mian", "--hil-markdown=summary.md")
+    for output in (run.output, (suite.folder / "summary.md").read_text()):
+        assert "branch 'mian' is unknown to the history and to git; did you mean 'main'?" in output
+        assert "1 metric not gated" in output
+        assert "too little history" not in output.lower()

@@ -8,6 +8,7 @@ from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
 from hilbench.history.baseline import Rule
 from hilbench.history.gate import Gate
+from hilbench.history.renames import subject_of
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
@@ -71,10 +72,12 @@ class Past:
         """Returns the judgement."""
         number = len(self.runs) + 1
         commit, system = more.pop("commit", f"c{number}"), more.pop("baseline_system", None)
-        changes = more.pop("changes", {})
+        changes, source = more.pop("changes", {}), more.pop("source", None)
+        required = more.pop("required", False)
         run = Run(
             started=START + timedelta(hours=number),
             commit=commit,
+            dirty=more.pop("dirty", False),
             branch=branch,
             baseline_branch="main",
             link=f"https://ci.example/{number}",
@@ -85,13 +88,14 @@ class Past:
         with History(self.path, write=True, check=False) as history:
             history.database.rows("PRAGMA synchronous = OFF")
             if gated:
-                subject, gate = (
-                    Subject.of(nodeid_of(record, test), record),
-                    Gate(history, run, Rule(), system),
-                )
+                subject = Subject.of(nodeid_of(record, test), record)
+                if source:
+                    subject = subject_of(history.database, run, source, record, ())
+                gate = Gate(history, run, Rule(), system, required=required)
                 drifts = gate.drifts(subject, record, judgement.findings, changes)
                 judgement = judgement.model_copy(update={"drifts": drifts})
             account = json.loads(account_of(record, judgement, test)) | {"context": {"length": "smoke"}}
+            account["source"] = source and source.model_dump()
             history.save(run, json.dumps(account))
         self.runs.append(run)
         self.records.append(record)
