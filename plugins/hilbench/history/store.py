@@ -40,6 +40,7 @@ class _Account(Model):
     source: Source | None = None
     """Added likewise."""
     lab_fault: bool = False
+    crashed: bool = False
 
     @property
     def is_trusted(self) -> bool:
@@ -50,7 +51,7 @@ class _Account(Model):
             any(judgement.lacks_required_baseline for judgement in self.judgements)
             and all(each.model_copy(update={"drifts": ()}).verdict != "invalid" for each in self.judgements)
             and not any(faults_of(record.measurement) for record in self.records)
-            and not self.lab_fault
+            and not (self.lab_fault or self.crashed)
         )
 
 

@@ -59,9 +59,8 @@ def trend_row(record: Record, trend: Trend, folder: Path) -> tuple[str, str, str
 def _cause(trend: Trend, index: int, folder: Path) -> str:
     run = trend.points[index].run
     before = [point.run for point in trend.points[:index] if point.verdict != "invalid"]
-    if several := suspects(onset_of(before[-1], run, 1, folder)):
-        return f"with {several}"
-    return f"at {run.revision or when(run.started)}"
+    seen, several = f"at {run.revision or when(run.started)}", suspects(onset_of(before[-1], run, 1, folder))
+    return f"{seen}, with {several}" if several else seen
 
 
 def _board(board: Fingerprint) -> str:

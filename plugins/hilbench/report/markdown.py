@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from hilbench.history.wording import ungated_headline
-from hilbench.report.account import CATEGORIES, MEASURE_ONLY, VIRTUAL, Account
+from hilbench.report.account import (
+    CATEGORIES,
+    CRASH,
+    INVALID,
+    LAB_FAULT,
+    MEASURE_ONLY,
+    OVER_BUDGET,
+    REGRESSION,
+    VIRTUAL,
+    Account,
+)
 from hilbench.report.alerts import Alert, alerts, is_web_address
 from hilbench.report.past import Past
 from hilbench.report.rows import rows
@@ -21,6 +31,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udff
 _MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
 # The word joiner keeps a name from becoming a mention.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8288;"})
+_PLURALS = {CRASH: f"{CRASH}es", **{kind: f"{kind}s" for kind in (REGRESSION, INVALID, LAB_FAULT)}}
 _CAVEATS = {
     VIRTUAL: "Figures from a board marked *virtual* describe the host, not any hardware.",
     MEASURE_ONLY: "`--hil-measure-only`: nothing was judged against a budget.",
@@ -100,12 +111,12 @@ def text(words: str) -> str:
 def _title(counts: Counter[str], remarks: Sequence[str]) -> str:
     known = (*CATEGORIES, "failed as expected", "passed", "measured only", "skipped")
     kinds = [kind for kind in known if counts[kind]]
-    words = [f"{counts[k]} {k.lower()}{'s' * (counts[k] > 1 and k in CATEGORIES[1:])}" for k in kinds]
+    words = [f"{counts[k]} {_PLURALS.get(k, k) if counts[k] > 1 else k}".lower() for k in kinds]
     if counts["ungated"]:
         words.append(ungated_headline(counts["ungated"]))
     mark = (
         "❌"
-        if set(kinds) & set(CATEGORIES[:2])
+        if set(kinds) & {OVER_BUDGET, REGRESSION, CRASH}
         else "✅"
         if set(kinds) - {"skipped"} == {"passed"} and not remarks and not counts["ungated"]
         else "⚠️"

@@ -56,7 +56,7 @@ def test_the_github_example_retries_only_the_lab_fault_also_under_xdist(project)
     assert re.findall("^(?:earlier|## .*)", summary.read_text(), re.MULTILINE) == [
         "earlier",
         "## ⚠️ hilbench: 1 lab fault, 1 passed, 1 metric not gated",
-        "## ✅ hilbench: 1 passed",
+        "## ⚠️ hilbench: 1 passed, 1 metric not gated",
     ]
     assert "Too little history" in summary.read_text()
 

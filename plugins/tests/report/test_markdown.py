@@ -75,3 +75,8 @@ def test_a_large_run_fits_a_comment_and_keeps_its_last_failure():
     assert len(text) < 65_536
     assert "### Over budget: test_last on dut" in text
     assert "more did not fit" in text
+
+
+def test_crashes_make_the_title_red():
+    crashes = [account(test=name, verdict="invalid", crashed=True) for name in ("test_a", "test_b")]
+    assert summary(crashes, Past(None), {}, []).startswith("## ❌ hilbench: 2 software crashes\n")
