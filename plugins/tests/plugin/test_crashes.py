@@ -138,3 +138,13 @@ def test_a_power_switch_that_fails_is_no_fault_of_the_candidate(project):
     board["drivers"]["ExternalPowerDriver"] = {"cmd_on": "false", "cmd_off": "false"}
     run = run_on(project, "mr", "def test_it(board): pass", board)
     assert (run.status, categories(run)) == (75, {"test_it": "lab fault"})
+
+
+def test_a_candidate_that_hangs_under_a_command_is_not_retried(project):
+    tests = """
+def test_it(board):
+    board.target.get_driver("VirtualPowerDriver").hang()
+    board.run("true", timeout=1)
+"""
+    run = run_on(project, "mr", tests, with_candidate())
+    assert (run.status, categories(run)) == (1, {"test_it": "software crash"})

@@ -128,3 +128,25 @@ def test_setting_up_alone_writes_no_pass(project, option):
     assert run.allure["test_it[dut]"]["status"] == "skipped"
     assert "test_it[dut] (fixtures used: " in run.output
     assert not (project.folder / "reports/history.db").exists()
+
+
+def test_an_exit_in_one_worker_leaves_the_other_its_verdict(project):
+    project.place(left=target(SSH_ONLY), right=target(SSH_ONLY))
+    project.write(
+        "test_it.py",
+        """
+        import pathlib, time
+        import pytest
+        from support.workloads import Scripted
+
+        def test_it(board, budget):
+            pathlib.Path(board.name).touch()
+            while not (pathlib.Path("left").exists() and pathlib.Path("right").exists()):
+                time.sleep(0.1)
+            if board.name == "left":
+                pytest.exit("enough", returncode=0)
+            budget.check(board.measure(Scripted(script="sleep 2; echo 50 1")), "latency.max < 7 us")
+        """,
+    )
+    run = project.run("-n2")
+    assert (run.status, run.verdicts) == (2, {"test_it[left]": "invalid", "test_it[right]": "fail"})
