@@ -78,6 +78,11 @@ def test_a_command_that_may_be_commented_out_gives_way_to_the_padding():
     assert read("cyclictest", "# cyclictest -N\n" + SAMPLES["cyclictest-quiet.txt"]).latency.unit == "us"
 
 
+def test_comments_within_a_histogram_change_nothing():
+    commented = re.sub(r"(?m)^(?=000002|# Total)", "# Taken on the second board: 2 cores\n", HISTOGRAM)
+    assert read("cyclictest", commented) == read("cyclictest", HISTOGRAM)
+
+
 def test_a_continued_command_is_held_against_the_figures():
     text = "$ pmqtest -q \\\n  -D 1h\n" + SAMPLES["pmqtest-quiet.txt"]
     assert "3600 s" in read("pmqtest", text).faults[0]

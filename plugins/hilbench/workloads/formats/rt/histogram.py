@@ -20,7 +20,9 @@ _TOTAL, _MIN, _AVG, _MAX, _OVERFLOWS = _FOOTER = (
 _FOOTER_LINE = re.compile(rf"# ({'|'.join(_FOOTER)}):((?:[ \t]+\d{{1,20}})+)")
 _FIRST_BUCKET_LINE = re.compile(r"\d{6,7}(?:[ \t]+\d{6,20})+")
 _BUCKET_LINE = re.compile(r"\d{1,7}(?:[ \t]+\d{1,20})+")
-_PIECE = re.compile(r"^[#\d]|\b0\d{5}\W{1,3}\d{6}\W?$|Latencies:")
+_PIECE = re.compile(
+    rf"^\d|^# (?:{'|'.join(_FOOTER)}):|^(?:# )?\w*: \d{{9}}|\b0\d{{5}}\W{{1,3}}\d{{6}}\W?$|Latencies:"
+)
 _LIST_HEADING = "# Histogram Overflow at cycle number:"
 _LIST_LINE = re.compile(r"# Thread \d+:([ \d]*)(?:# (\d{1,20}) others)?")
 
