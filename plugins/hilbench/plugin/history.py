@@ -101,7 +101,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
         if not item.config.option.hil_no_history:
             from hilbench.plugin.sources import source_of
 
-            report.__dict__["hilbench_source"] = source_of(item).model_dump()
+            report.__dict__["hilbench_source"] = source_of(item).model_dump(exclude={"project"})
     return report
 
 
@@ -218,7 +218,9 @@ class Keeper:
 
             self._writer = Writer(history_path(self._config), current_run(self._config))
         context, source = getattr(report, "hilbench_context", {}), getattr(report, "hilbench_source", None)
-        self._writer.add(tags["account"], context, source)
+        # Added here, as a report's text is masked where it equals a password, and a folder's name may.
+        project = {"project": str(project_folder(self._config))}
+        self._writer.add(tags["account"], context, source and source | project)
 
     @pytest.hookimpl(tryfirst=True)  # the reports read what this writes
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
