@@ -23,6 +23,7 @@ from hilbench.budget.limit import Limit
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.record import Record
+from hilbench.measurement.samples import require_samples
 from hilbench.workloads.base import Load, Needs, Workload
 from hilbench.workloads.plan import Job, Plan
 
@@ -60,8 +61,7 @@ class Experiment:
                 self._publish(INTERRUPTED)
             raise
         record = self._publish(None)
-        if record.measurement.faults:
-            raise InvalidMeasurement("\n".join(record.measurement.faults))
+        record.measurement.require_valid()
         # A run that cannot stop early leaves the budget file's maxima to its own check.
         if maxima := [limit for limit in maxima if self._long_run is not None or limit is stop_on]:
             judgement = judge(record.measurement, maxima).model_copy(update={"records": (record.id,)})
@@ -92,7 +92,7 @@ class Experiment:
                     return
                 transcripts = self._execute(plan)
         with self._observer.step("Read and verify the output"):
-            self._measurement = workload.evaluate(self._appraisal.outcome(plan, transcripts))
+            self._measurement = require_samples(workload.evaluate(self._appraisal.outcome(plan, transcripts)))
 
     def _plan(self, needs: Needs) -> Plan:
         plan = self._workload.plan(self._board, needs)
@@ -176,6 +176,8 @@ class Experiment:
             loads=tuple({"tool": load.tool, **load.model_dump(mode="json")} for load in self._loads),
             commands={job.name: command_line(job) for job in jobs},
             seconds=self._appraisal.seconds,
+            measured_seconds=self._appraisal.measured_seconds,
+            load_cpus=tuple(sorted(self._appraisal.load_cpus)),
             measurement=measurement,
         )
 

@@ -1,14 +1,16 @@
 """Whether the board itself stayed sound through a window: heat, memory, the kernel and its tuning."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from hilbench.board import thermal
 from hilbench.board.tuning import same
-from hilbench.measurement.measurement import Check
+from hilbench.measurement.measurement import Check, Unobserved
 
 Reading = Mapping[str, str]
 """The text of each file that the supervisor read, by path."""
+
+THROTTLING, OOM_KILL, OOPS = "no throttling", "no OOM kill", "no kernel oops"
 
 _OOPS = re.compile(
     r"\bOops\b|Internal error:|Unable to handle kernel|kernel BUG at|Kernel panic|BUG: (unable|kernel NULL)"
@@ -16,6 +18,7 @@ _OOPS = re.compile(
 _OOM = re.compile(r"Out of memory|out of memory: Kill|invoked oom-killer")
 _THROTTLED = re.compile(r"clock throttled")
 _WORRYING = re.compile(r"RT throttling activated|\bBUG: |WARNING: CPU|rcu.*detected stall")
+_NO_LOG = "the kernel log could not be read, so {} would go unseen; log in as root or with sudo"
 _TAINTED_BY_OOPS = 1 << 7
 _SLOWS_THE_CPU = re.compile("cpufreq|^Processor$")
 _POLICY = re.compile(r"/sys/devices/system/cpu/cpufreq/(policy\d+)/(\w+)")
@@ -30,7 +33,7 @@ def checks(
     throttled_by: str | None,
     zone: thermal.CpuZone | None,
     tuned: Mapping[str, str],
-) -> list[Check]:
+) -> list[Check | Unobserved]:
     """`kernel_log` is None where it cannot be read. `throttled_by` is what the supervisor saw in between."""
     first, last, log = readings[0], readings[-1], kernel_log or ""
     oom_kills = _number(last, "oom_kill") - _number(first, "oom_kill")
@@ -38,15 +41,29 @@ def checks(
     throttling = throttled_by or _throttling(readings, zone) or _line(_THROTTLED, log)
     oom = oom_kill(log) or (f"{oom_kills} killed" if oom_kills > 0 else None)
     oops = _line(_OOPS, log) or ("it is newly tainted" if new_taints & _TAINTED_BY_OOPS else None)
+    has_log = kernel_log is not None
     found = [
         _check(
-            "no throttling", throttling, "the CPU was throttled during the measurement ({}); cool the board"
+            THROTTLING,
+            throttling,
+            "the CPU was throttled during the measurement ({}); cool the board",
+            evidence=_heat_sensors(readings, zone),
+            lack="the board shows no CPU temperature with a limit, cooling device or throttle counter,"
+            " so throttling would go unseen",
         ),
         _check(
-            "no OOM kill", oom, "the board ran out of memory during the measurement ({}); use a smaller load"
+            OOM_KILL,
+            oom,
+            "the board ran out of memory during the measurement ({}); use a smaller load",
+            evidence="the kernel's count" if "oom_kill" in last else "the kernel log" if has_log else None,
+            lack=f"the kernel does not count OOM kills, and {_NO_LOG.format('one')}",
         ),
         _check(
-            "no kernel oops", oops, "the kernel had an oops during the measurement ({}); see the kernel log"
+            OOPS,
+            oops,
+            "the kernel had an oops during the measurement ({}); see the kernel log",
+            evidence="the kernel log" if has_log else None,
+            lack=_NO_LOG.format("an oops"),
         ),
     ]
     if tuned:
@@ -57,7 +74,7 @@ def checks(
             if not same(reading.get(path, ""), value)
         )
         complaint = "the tuning did not hold ({}); stop whatever changes it, such as irqbalance or tuned"
-        found.append(_check("tuning held", next(undone, None), complaint))
+        found.append(_check("tuning held", next(undone, None), complaint, evidence="the tuned files"))
     return found
 
 
@@ -66,12 +83,19 @@ def oom_kill(kernel_log: str) -> str | None:
 
 
 def kernel_notes(kernel_log: str | None) -> list[str]:
-    if kernel_log is None:
-        return [
-            "the kernel log could not be read, so an oops may have gone unseen; log in as root or with sudo"
-        ]
-    line = _line(_WORRYING, kernel_log)
+    line = _line(_WORRYING, kernel_log or "")
     return [f"the kernel warned: {line}"] if line else []
+
+
+def governor_notes(readings: Sequence[Reading], tuned: Mapping[str, str]) -> list[str]:
+    """On a governor that changed, where the test asked for none."""
+    changes = (
+        f"the frequency governor changed from {readings[0][path]} to {text} during the measurement"
+        for reading in readings
+        for path, text in reading.items()
+        if path.endswith("/scaling_governor") and path not in tuned and readings[0].get(path, text) != text
+    )
+    return list(dict.fromkeys(changes))
 
 
 def bystanders(before: str, after: str, seconds: float, ours: Collection[int | None]) -> list[str]:
@@ -140,10 +164,31 @@ def _throttling(readings: Sequence[Reading], zone: thermal.CpuZone | None) -> st
     return None
 
 
-def _check(name: str, seen: str | None, complaint: str) -> Check:
-    return Check(
-        name=name, passed=seen is None, detail=complaint.format(seen) if seen else "no sign of trouble"
-    )
+def _heat_sensors(readings: Sequence[Reading], zone: thermal.CpuZone | None) -> str | None:
+    """What would have shown throttling. A top frequency need not: most drivers leave it as it is."""
+
+    def sensors(reading: Reading) -> Iterator[str]:
+        if zone and thermal.celsius(reading, f"{zone.folder}/temp") is not None:
+            yield "the CPU's temperature"
+        for path in reading:
+            folder, _, name = path.rpartition("/")
+            if name == "cur_state" and _SLOWS_THE_CPU.search(reading.get(f"{folder}/type", "")):
+                yield "the cooling devices"
+            elif name.endswith("_throttle_count"):
+                yield "the throttle counters"
+
+    return " or ".join(sorted(set(sensors(readings[0])) & set(sensors(readings[-1])))) or None
+
+
+def _check(
+    name: str, seen: str | None, complaint: str, *, evidence: str | None, lack: str = ""
+) -> Check | Unobserved:
+    """`evidence` is where trouble would have shown, and `lack` says why there is no such place."""
+    if seen is not None:
+        return Check(name=name, passed=False, detail=complaint.format(seen))
+    if evidence is None:
+        return Unobserved(name=name, detail=lack)
+    return Check(name=name, passed=True, detail=f"no sign of trouble in {evidence}")
 
 
 def _line(pattern: re.Pattern[str], log: str) -> str | None:

@@ -4,11 +4,13 @@ import re
 from difflib import get_close_matches
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, StrictBool, StringConstraints, field_validator, model_validator
 from typing_extensions import Self
 
+from hilbench.board import continuity, health
 from hilbench.board.systems import System
 from hilbench.errors import InputError
+from hilbench.measurement.spelling import plain, suggest
 from hilbench.workloads.responder import Wiring
 from hilbench.workloads.settings import Count, Positive, Settings
 
@@ -16,7 +18,13 @@ _Folder = Annotated[str, StringConstraints(pattern=r"^/[^\n]*$")]
 _Word = Annotated[str, StringConstraints(pattern=r"^\S+$")]
 _AtLeastOne = Annotated[int, Field(strict=True, ge=1)]
 _Volts = Annotated[float, Field(strict=True, gt=0, le=30)]
-_SAFEGUARDS = ("systems", "may_reboot", "pin_max_volts")
+_SAFEGUARDS = ("systems", "may_reboot", "pin_max_volts", "required_checks")
+_OPTIONAL_CHECKS = (
+    health.THROTTLING,
+    health.OOM_KILL,
+    health.OOPS,
+    *(each.name for each in continuity.UNWATCHABLE),
+)
 
 
 class Options(Settings):
@@ -53,6 +61,17 @@ class Options(Settings):
     workdir: _Folder | None = None
     scratch: _Folder = "/tmp"
     cool_timeout: Count = 120
+    required_checks: tuple[str, ...] = ()
+    """A measurement is invalid where one of these cannot be observed."""
+
+    @field_validator("required_checks", mode="before")
+    @classmethod
+    def _are_checks_of_a_board(cls, given: object) -> tuple[str, ...]:
+        by_lower_case = {name.lower(): name for name in _OPTIONAL_CHECKS}
+        names = [plain(str(name)) for name in (given if isinstance(given, list | tuple) else [given])]
+        for name in (name for name in names if name.lower() not in by_lower_case):
+            raise InputError(f"a place cannot require the check {name!r}; {suggest(name, _OPTIONAL_CHECKS)}")
+        return tuple(by_lower_case[name.lower()] for name in names)
 
     @model_validator(mode="before")
     @classmethod

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from hilbench.workloads.snapshot import Core, Process, Snapshot, Thread
+from hilbench.workloads.thread_span import parse_cpus
 
 _TICKS_PER_SECOND = 100  # USER_HZ: the same on every architecture that boards have
-_POLICIES = {0: "other", 1: "fifo", 2: "rr", 3: "batch", 5: "idle", 6: "deadline"}
+POLICIES = {0: "other", 1: "fifo", 2: "rr", 3: "batch", 5: "idle", 6: "deadline"}
 _LINE = re.compile(r"/proc/(\d+)(?:/task/(\d+))?/(stat|status|environ):(.*)")
 _STAT = re.compile(r"\d+ \((.*)\) (\S)((?: -?\d+){38,}) ?")
 
@@ -93,16 +94,15 @@ def _process(
 
 
 def _thread(tid: int, stat: _Stat, status: Mapping[str, str]) -> Thread:
-    spans = [span.partition("-") for span in status.get("Cpus_allowed_list", "").split(",") if span]
     return Thread(
         id=tid,
         name=stat.name,
         state=stat.state,
         user=stat.seconds(14),
         system=stat.seconds(15),
-        policy=_POLICIES.get(stat.field(41), "unknown"),
+        policy=POLICIES.get(stat.field(41), "unknown"),
         priority=stat.field(40),
-        cpus=frozenset(cpu for low, _, high in spans for cpu in range(int(low), int(high or low) + 1)),
+        cpus=parse_cpus(status.get("Cpus_allowed_list", "")),
         voluntary_switches=int(status.get("voluntary_ctxt_switches", 0)),
         forced_switches=int(status.get("nonvoluntary_ctxt_switches", 0)),
     )

@@ -17,7 +17,7 @@ from hilbench.workloads.instruments import Apparatus
 from hilbench.workloads.plan import Job, Plan
 
 _TIDY_ATTEMPTS = 2
-_OWN_FILES = ("log", "snapshots", "errors", "health", "kernel.log", "times.before", "times.after")
+_OWN_FILES = ("log", "snapshots", "errors", "health", "watched", "kernel.log", "times.before", "times.after")
 
 
 class Run:
@@ -115,6 +115,7 @@ class Run:
         return {
             "zone": zone.folder if zone else "",
             "cool_below": round(zone.cool_celsius * 1000) if zone else 0,
+            "throttle_at": round(zone.throttle_celsius * 1000) if zone else 0,
             "cool_timeout": self.machine.cool_timeout,
             "tuned": " ".join(self.machine.tuner.in_effect),
         }

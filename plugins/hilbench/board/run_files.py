@@ -10,6 +10,8 @@ from hilbench.workloads.plan import Job, Plan
 
 _NAME = re.compile(r"[A-Za-z0-9][\w-]*", re.ASCII)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_RESTORE_CPUS = '[ ! -e allowed ] || { read -r cpus <allowed && taskset -p "$cpus" $$ >/dev/null; } || exit\n'
+_MASK_BITS = 32  # start.sh looks for a spare CPU among the first of them
 
 
 def job_deadline(plan: Plan) -> float:
@@ -97,11 +99,13 @@ def run_files(
             complaint = shlex.quote(f"{job.scratch} must be a folder that this login can write to")
             enter = f"cd {shlex.quote(scratch[-1])} 2>/dev/null || ! echo {complaint} >&2"
         files[f"{number}.sh"] = (
-            f"{enter} || exit\nexport HILBENCH_JOB={run_id}.{number}\n{exports}"
+            f"{'' if job.auxiliary else _RESTORE_CPUS}{enter} || exit\n"
+            f"export HILBENCH_JOB={run_id}.{number}\n{exports}"
             f"{_later_windows(job, chain)}exec {shlex.join(map(str, job.argv))}\n"
         )
         if job.ready is not None:
             files[f"{number}.ready"] = exports + job.ready + "\n"
+    files["measured.mask"] = f"{sum(1 << cpu for cpu in set(plan.cpus) if cpu < _MASK_BITS)}\n"
     files["scratch"] = "".join(f"{directory}\n" for directory in scratch)
     files["plan"] = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in variables.items())
     return files

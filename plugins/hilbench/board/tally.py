@@ -1,6 +1,7 @@
 """The running total of a long measurement. It keeps a few numbers for each window, and no window's output."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from hilbench.errors import InvalidMeasurement
@@ -26,14 +27,21 @@ class Tally:
         self._total = blank.measurement
         self._board = blank.board
         self._notes: dict[str, list[int]] = {}
-        self._origin = self._end = 0.0
+        self._origin = self._end = self._measured = 0.0
+        self._load_cpus: set[int] = set()
 
     def add(
-        self, window: Measurement, board: Fingerprint, start: float, seconds: float, lead_in: float
+        self,
+        window: Measurement,
+        board: Fingerprint,
+        start: float,
+        seconds: float,
+        lead_in: float,
+        measured: float = math.inf,
+        load_cpus: Collection[int] = (),
     ) -> None:
         """Raises InvalidMeasurement, and leaves the window out, unless it can be trusted and added."""
-        if window.faults:
-            raise InvalidMeasurement("\n".join(window.faults))
+        window.require_valid()
         if window.latency is None:
             raise InvalidMeasurement(f"{window.tool} gave no latency, and only latencies add up")
         series = counted_series(window.latency, None)
@@ -41,10 +49,13 @@ class Tally:
         self._require_slight(gap - lead_in)
         if self._total.latency is not None:
             window = window.replace(latency=add(self._total.latency, window.latency))
+            window = window.with_checks(*self._total.unobserved)
             board = _spanning(self._board, board)
         else:
             self._origin = start
         self._total, self._board, self._end = window, board, start + seconds
+        self._measured += min(measured, seconds)
+        self._load_cpus.update(load_cpus)
         self.windows.append(
             WindowSummary(
                 start=round(start - self._origin, 2),
@@ -67,6 +78,8 @@ class Tally:
             update={
                 "board": self._board,
                 "seconds": round(sum(window.seconds for window in self.windows), 2) or None,
+                "measured_seconds": round(self._measured, 2) or None,
+                "load_cpus": tuple(sorted(self._load_cpus)),
                 "windows": tuple(self.windows) if self._count > 1 else (),
                 "measurement": measurement.with_notes(*notes),
             }
@@ -95,6 +108,7 @@ class Tally:
         checks = [
             check.model_copy(update={"detail": f"in each window; in the last, {check.detail}"})
             for check in total.checks
+            if not any(check.name == other.name for other in total.unobserved)
         ]
         notes = [
             note if times == done else f"in window {first}{f' and {times - 1} more' * (times > 1)}: {note}"
@@ -108,6 +122,7 @@ class Tally:
             unavailable=total.unavailable | dict.fromkeys([*total.values, *total.ranges], apart),
             timelines=(Timeline(name="latency.max", unit=total.latency.unit, points=maxima),),
             checks=(*checks, Check(name="slight gaps", passed=True, detail=between)),
+            unobserved=total.unobserved,
             notes=(
                 f"measured in {done}{f' of {self._count}' * (done < self._count)} windows; {between}",
                 *notes,

@@ -8,13 +8,17 @@ from hilbench.board import health
 from hilbench.board.machine import Machine
 from hilbench.board.run_log import RunLog, parse_health
 from hilbench.board.transcript import Transcript
+from hilbench.board.watch import Watch
 from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
-from hilbench.measurement.measurement import Check
+from hilbench.measurement.measurement import Check, Unobserved
 from hilbench.measurement.record import Fingerprint
 from hilbench.workloads.outcome import JobOutcome, Window
 from hilbench.workloads.plan import Job, Plan
 
 FULL_LENGTH = "full length"
+_CRASH_STATUSES = {
+    128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "BUS", "ILL", "FPE", "TRAP")
+}
 _CLOCK_STEP = 0.02  # /proc/uptime counts hundredths, and is read twice
 
 
@@ -26,12 +30,14 @@ def require_complete(
     outcomes = run.outcomes()
     for outcome, entry in zip(outcomes, log.jobs, strict=True):
         if entry.overdue:
-            raise InvalidMeasurement(
+            raise (SoftwareCrash if outcome.job.under_test else InvalidMeasurement)(
                 f"{outcome.job.name} on {machine.name} was still running after {entry.seconds:.0f} s"
                 f" and was killed: {outcome.last_words()}"
             )
     if log.culprit is not None:
-        error = SoftwareCrash if run.jobs[log.culprit].under_test else InvalidMeasurement
+        job, status = run.jobs[log.culprit], outcomes[log.culprit].status
+        is_crash = job.under_test or (status in _CRASH_STATUSES and job.name not in loads)
+        error = SoftwareCrash if is_crash else InvalidMeasurement
         raise error(_blame(run, log.culprit, explain, loads))
     if log.ending != "complete" or not log.done:
         raise BoardFault(_why_it_ended(run))
@@ -48,11 +54,12 @@ def require_complete(
 
 
 def board_health(
-    run: Transcript, window: Window, tuned: Mapping[str, str]
-) -> tuple[Fingerprint, list[Check], list[str]]:
+    run: Transcript, window: Window, watch: Watch | None, tuned: Mapping[str, str]
+) -> tuple[Fingerprint, list[Check | Unobserved], list[str]]:
     """For a complete run: the machine as it was in the window, and the checks and notes on it."""
     machine, log, kernel_log = run.machine, run.log, run.text("kernel.log")
     readings = parse_health(run.text("health") or "")
+    readings[1:1] = [readings[0] | {path: text} for path, text in (watch.values if watch else ())]
     checks = health.checks(
         readings, kernel_log, throttled_by=log.remarks.get("throttled"), zone=machine.cpu_zone, tuned=tuned
     )
@@ -65,10 +72,13 @@ def board_health(
     notes = [
         *machine.tuner.notes,
         *health.kernel_notes(kernel_log),
+        *health.governor_notes(readings, tuned),
         *health.bystanders(*times, window.seconds, {*ours, log.supervisor}),
     ]
     if "cooled" in log.remarks:
         notes.append(f"waited {log.remarks['cooled']} s for the board to cool")
+    if "unpinned" in log.remarks:
+        notes.append("hilbench's own processes may have run on a measured CPU; install taskset on the board")
     seen = {**health.conditions(readings), "tuning": dict(tuned), "tools": tool_versions(machine, run.jobs)}
     return machine.fingerprint.model_copy(update=seen), checks, notes
 

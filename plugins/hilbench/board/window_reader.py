@@ -90,6 +90,8 @@ class WindowReader:
             start,
             seconds,
             plan.lead_in,
+            appraisal.measured_seconds or 0,
+            appraisal.load_cpus,
         )
         self.broken = is_broken
         if self.tally.windows[-1].max >= self._highest:

@@ -16,6 +16,7 @@ from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import Metric, unknown_metric
 from hilbench.measurement.quantity import Dimension, Quantity, units_of
 from hilbench.measurement.reading import Reading, is_known, read
+from hilbench.measurement.samples import require_samples
 from hilbench.measurement.span import Span
 from hilbench.measurement.spelling import nearest, suggest
 
@@ -43,10 +44,7 @@ def judge(
 
 def faults_of(measurement: Measurement) -> list[str]:
     """Why no figure of this measurement may be used."""
-    latency = measurement.latency
-    if measurement.faults or latency is None or any(s.count > 0 and not s.excluded for s in latency.series):
-        return measurement.faults
-    return [f"{measurement.tool} took no samples; measure again"]
+    return require_samples(measurement).faults
 
 
 def _check_names(limit: Limit, measurement: Measurement, baselines: Mapping[str, Measurement]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from typing_extensions import Self
 
+from hilbench.errors import InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.model import Model
 from hilbench.measurement.quantity import Quantity
@@ -18,6 +19,8 @@ class Check(Model):
     passed: bool
     detail: str
     """What was seen. For a failed check: the cause and the remedy, as a sentence that stands alone."""
+    crash: bool = False
+    """If it failed, the software under test is the cause, and no retry may hide that."""
 
 
 class Unobserved(Model):
@@ -65,6 +68,12 @@ class Measurement(Model):
     def faults(self) -> list[str]:
         """Why the measurement is invalid. Empty for a valid one."""
         return [check.detail for check in self.checks if not check.passed]
+
+    def require_valid(self) -> None:
+        """Raises InvalidMeasurement, with every cause."""
+        if self.faults:
+            is_crash = any(check.crash and not check.passed for check in self.checks)
+            raise (SoftwareCrash if is_crash else InvalidMeasurement)("\n".join(self.faults))
 
     def replace(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)

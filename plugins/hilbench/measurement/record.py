@@ -73,3 +73,7 @@ class Record(Model):
     windows: tuple[WindowSummary, ...] = ()
     """Empty for a measurement in one window. The timeline `latency.max` has their maxima too."""
     measurement: Measurement
+    measured_seconds: float | None = None
+    """How many of `seconds` were measured and watched: without the tool's start and end, and any stop."""
+    load_cpus: tuple[int, ...] = ()
+    """Where the loads were seen at work."""

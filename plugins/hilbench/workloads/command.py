@@ -21,6 +21,11 @@ class CommandWorkload(Workload):
     usual_seconds: ClassVar[float] = 60
     """For a command with no `duration`. It is killed after about three times as long."""
 
+    under_test: ClassVar[bool] = False
+    """The command is the software that the test is about, so any failure of it counts as a crash."""
+    keeps_placement: ClassVar[bool] = True
+    """False for a program that moves its own threads to other CPUs, or lowers their priority, as it runs."""
+
     duration: Duration | None = None
     """How long the command runs, if you tell it so. A shorter run is invalid."""
 
@@ -36,7 +41,12 @@ class CommandWorkload(Workload):
         # `board.tool` would run the program with --help, which a user's own may take for a real run.
         program = board.program(self.tool)
         name = re.sub(r"[^A-Za-z0-9]+", "-", self.tool).strip("-") or "command"
-        job = Job(name, [program, *self.arguments()])
+        job = Job(
+            name,
+            [program, *self.arguments()],
+            under_test=self.under_test,
+            keeps_placement=self.keeps_placement,
+        )
         if self.duration is None:
             return Plan([job], self.usual_seconds, open_ended=True)
         return Plan([job], amount(self.duration, "s"))

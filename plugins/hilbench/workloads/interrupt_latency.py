@@ -11,9 +11,10 @@ from hilbench.workloads.base import SHORTEST_WINDOW, Needs, Workload, shares
 from hilbench.workloads.instruments import EdgeReading
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Plan
-from hilbench.workloads.responder import interrupt_count, threaded_runs
+from hilbench.workloads.responder import MODULE, interrupt_count, threaded_runs
 from hilbench.workloads.settings import Duration, Frequency, Positive, amount
 from hilbench.workloads.site import Site
+from hilbench.workloads.thread_span import parse_cpus
 
 _CHECK_EDGES, _CHECK_SECONDS = 10, 0.3
 _GLITCHES = 2  # switching an output on and off can each add an edge that only one listener sees
@@ -41,7 +42,14 @@ class InterruptLatency(Workload):
             )
         seconds = (self.edges * (1 + _CLOCK_ERROR) + _GLITCHES) / hertz
         apparatus = EdgeRun(board, self.frequency, reach)
-        return Plan([], round(seconds, 3), samples=[self.edges], distribution=True, apparatus=apparatus)
+        return Plan(
+            [],
+            round(seconds, 3),
+            samples=[self.edges],
+            distribution=True,
+            apparatus=apparatus,
+            cpus=_handler_cpus(board),
+        )
 
     def split(self, count: int) -> Sequence[tuple[Workload, int]]:
         least = max(_CHECK_EDGES, math.ceil(SHORTEST_WINDOW * amount(self.frequency, "Hz")))
@@ -114,6 +122,13 @@ class EdgeRun:
 
     def abort(self) -> None:
         self.generator.off()
+
+
+def _handler_cpus(board: Site) -> list[int]:
+    """A GPIO line often has no affinity of its own, and its controller then interrupts the first CPU."""
+    number = f"$(sed -n 's/^ *\\([0-9]*\\):.*{MODULE}$/\\1/p' /proc/interrupts)"
+    found = board.run(f"cat /proc/irq/{number}/effective_affinity_list", check=False).stdout
+    return sorted(parse_cpus(found.strip())) or [min(board.cpus)]
 
 
 def _check_wiring(run: EdgeRun, seconds: float) -> None:

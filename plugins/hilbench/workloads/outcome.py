@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.snapshot import Process, Snapshot
+from hilbench.workloads.thread_span import ThreadSpan
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class JobOutcome:
     def processes(self, snapshot: Snapshot) -> list[Process]:
         return [process for process in snapshot.processes if process.session == self.session]
 
+    def spans(self, window: "Window") -> list[ThreadSpan]:
+        return [span for span in window.threads if span.session == self.session]
+
     def last_words(self) -> str:
         """The end of its messages, on one line, to quote in an error."""
         lines = [line.strip() for line in (self.text("stderr").strip() or self.text()).splitlines()]
@@ -40,6 +44,8 @@ class Window:
     """Empty only if the measuring jobs ended within about a third of a second."""
     after: Snapshot
     """Just after they end, with the background jobs still running."""
+    threads: tuple[ThreadSpan, ...] = ()
+    """What a look every half second saw of the jobs' threads, earliest first."""
 
     @property
     def seconds(self) -> float:

@@ -38,6 +38,12 @@ class Job:
     """The workload judges this measuring job's exit status itself."""
     under_test: bool = False
     """It is the software that the test is about, so its death is a crash and no retry may hide it."""
+    keeps_placement: bool = True
+    """A thread that leaves its CPUs or loses priority is invalid. False for a program that does so itself."""
+    wakes_every: float | None = None
+    """Seconds. Each thread but a process's first works so often, and no figure would show a long rest."""
+    auxiliary: bool = False
+    """It only observes, so it stays off the measured CPUs."""
 
 
 @dataclass(frozen=True)
@@ -64,3 +70,5 @@ class Plan:
     """How many of the seconds pass before the tool takes samples."""
     stops_itself: bool = False
     """The tool heeds `Needs.stop_above`."""
+    cpus: Sequence[int] = ()
+    """The measured CPUs. The supervisor keeps off them where the board has another."""

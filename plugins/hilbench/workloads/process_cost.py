@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import Field, model_validator
 from typing_extensions import Self
 
-from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.payloads import payload
@@ -62,7 +62,9 @@ class ProcessCost(Workload):
         jobs = [self._command_job()] if self.command else []
         jobs.append(Job("census", ["sh", script, "census", *subjects]))
         if self.perf and board.has_tool("perf"):
-            jobs.append(Job("perf", ["sh", script, "perf", *subjects], any_status=True))
+            jobs.append(
+                Job("perf", ["sh", script, "perf", *subjects], any_status=True, keeps_placement=False)
+            )
         return Plan(
             jobs,
             seconds,
@@ -80,7 +82,7 @@ class ProcessCost(Workload):
         window, census_job = outcome.window, outcome.jobs["census"]
         present = {str(process.id) for process in members(window.before)}
         if dead := [root for root in census_job.job.argv[4:] if root not in {*present, _PID_FILE}]:
-            raise InvalidMeasurement(f"process {dead[0]} died before the window opened")
+            raise SoftwareCrash(f"process {dead[0]} died before the window opened")
         usage = process_usage(window, members, tool=self.tool, children_may_end=self.children_may_end)
         census = read_census(census_job.text())
         unseen = census.members - {process.id for process in members(window.after)}
@@ -94,7 +96,14 @@ class ProcessCost(Workload):
             argv = ["sh", "-c", f"{start}; {self.command}"]
         else:
             argv = ["sh", "-c", f'{start} "$@"', "sh", *(self.command or ())]
-        return Job("command", argv, background=True, ready=f"test -s {_PID_FILE}")
+        return Job(
+            "command",
+            argv,
+            background=True,
+            ready=f"test -s {_PID_FILE}",
+            under_test=True,
+            keeps_placement=False,
+        )
 
     def _find(self, board: Site) -> tuple[list[int], list[int]]:
         """The processes asked for, and the same with their descendants."""

@@ -8,10 +8,11 @@ from hilbench.workloads.base import Needs
 from hilbench.workloads.formats.rt.histogram import MAX_BUCKETS
 from hilbench.workloads.outcome import JobOutcome
 from hilbench.workloads.plan import Plan
-from hilbench.workloads.rt.placement import Placement, pinned
+from hilbench.workloads.rt.placement import pinned
 from hilbench.workloads.rt.program import Cpus, LoopingProgram, Microseconds, RtProgram, Threads, listed
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site
+from hilbench.workloads.thread_span import Placement
 
 
 class Cyclictest(LoopingProgram):

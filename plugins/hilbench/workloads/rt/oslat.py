@@ -12,10 +12,11 @@ from hilbench.workloads.base import Needs
 from hilbench.workloads.formats import COMPLETE
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Plan
-from hilbench.workloads.rt.placement import Placement, pinned
+from hilbench.workloads.rt.placement import pinned
 from hilbench.workloads.rt.program import Cpus, RtProgram, listed, snapshot_every
 from hilbench.workloads.settings import Count, Priority
 from hilbench.workloads.site import Site
+from hilbench.workloads.thread_span import Placement
 
 _MOST_BUCKETS = 1024
 _PREHEAT_SECONDS = 1
@@ -61,6 +62,7 @@ class Oslat(RtProgram):
             snapshot_every=snapshot_every(seconds),
             lead_in=_PREHEAT_SECONDS,
             stops_itself=stops,
+            cpus=cpus,
         )
 
     def placements(self, cpus: Sequence[int]) -> list[Placement]:

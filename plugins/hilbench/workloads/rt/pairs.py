@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from hilbench.workloads.base import Needs
 from hilbench.workloads.plan import Plan
-from hilbench.workloads.rt.placement import Placement, pinned
+from hilbench.workloads.rt.placement import pinned
 from hilbench.workloads.rt.program import LoopingProgram, Microseconds, Threads
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site
+from hilbench.workloads.thread_span import Placement
 
 
 class PairProgram(LoopingProgram):

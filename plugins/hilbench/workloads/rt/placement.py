@@ -5,25 +5,16 @@ The tools say nothing when they do not, and some versions undo an inherited CPU 
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from hilbench.measurement.measurement import Check
 from hilbench.workloads.outcome import JobOutcome, Window
 from hilbench.workloads.snapshot import Snapshot
+from hilbench.workloads.thread_span import Placement, settled
 
 THREADS_SEEN = "threads seen"
 _NAME = "policy, priority and CPU"
 _SHUTDOWN_SECONDS = 1.5
-
-
-class Placement(NamedTuple):
-    policy: str
-    priority: int
-    cpus: frozenset[int]
-
-    def __str__(self) -> str:
-        priority = f" priority {self.priority}" if self.priority else ""
-        return f"SCHED_{self.policy.upper()}{priority} on CPU {','.join(map(str, sorted(self.cpus)))}"
+_REMEDY = "check the board's cpusets and real-time limits, and that nothing else moves its threads"
 
 
 def pinned(cpu: int, priority: int | None) -> Placement:
@@ -32,6 +23,13 @@ def pinned(cpu: int, priority: int | None) -> Placement:
 
 def verify_placement(tool: str, wanted: Sequence[Placement], job: JobOutcome, window: Window) -> Check:
     expected = Counter(wanted)
+    kept: dict[int, Placement] = {}
+    for span in settled([span for span in job.spans(window) if span.thread != span.process]):
+        if span.placement not in expected or kept.setdefault(span.thread, span.placement) != span.placement:
+            return _failed(
+                f"{tool}'s threads ran as {span.placement} for up to {span.longest:.1f} s,"
+                f" not as {_describe(expected)}; {_REMEDY}"
+            )
     seen = [(snapshot, _placements(job, snapshot)) for snapshot in window.during]
     seen = [(snapshot, found) for snapshot, found in seen if found.total() >= len(wanted)]
     if not seen:
@@ -42,12 +40,11 @@ def verify_placement(tool: str, wanted: Sequence[Placement], job: JobOutcome, wi
         return Check(name=THREADS_SEEN, passed=False, detail=detail)
     right = [snapshot.uptime for snapshot, found in seen if found == expected]
     # Threads take their place just after they start, and give it up just before they end.
-    settled = (right[0], window.after.uptime - _SHUTDOWN_SECONDS) if right else None
+    at_work = (right[0], window.after.uptime - _SHUTDOWN_SECONDS) if right else None
     for snapshot, found in reversed(seen):
-        if found != expected and (settled is None or settled[0] < snapshot.uptime < settled[1]):
+        if found != expected and (at_work is None or at_work[0] < snapshot.uptime < at_work[1]):
             return _failed(
-                f"{tool}'s threads ran as {_describe(found)}, not as {_describe(expected)}; "
-                "check the board's cpusets and real-time limits, and that nothing else moves its threads"
+                f"{tool}'s threads ran as {_describe(found)}, not as {_describe(expected)}; {_REMEDY}"
             )
     return Check(name=_NAME, passed=True, detail=_describe(expected))
 

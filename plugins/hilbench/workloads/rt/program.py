@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
@@ -16,15 +17,17 @@ from hilbench.workloads.formats import COMPLETE, Hints, read_output
 from hilbench.workloads.formats.rt.messages import diagnose
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
-from hilbench.workloads.rt.placement import Placement, verify_placement
+from hilbench.workloads.rt.placement import verify_placement
 from hilbench.workloads.settings import Count, Duration, whole
 from hilbench.workloads.site import Site, Tool
+from hilbench.workloads.thread_span import Placement
 
 _JSON = "result.json"
 _CPUS = "HILBENCH_CPUS"
 """The job's environment says where the plan put it, since a default depends on the board."""
 _DEFAULT_SECONDS = 10
 _LOOPS_IN_A_WINDOW = 10
+_LOOP_OVERHEAD, _LEAST_SHARE_OF_LOOPS = 200e-6, 0.6
 _INT_MAX = 2**31 - 1
 
 
@@ -83,8 +86,7 @@ class RtProgram(Workload):
 
     def _placement(self, outcome: Outcome) -> Check:
         job = outcome.jobs[self.tool]
-        cpus = [int(cpu) for cpu in job.job.env[_CPUS].split(",")]
-        return verify_placement(self.tool, self.placements(cpus), job, outcome.window)
+        return verify_placement(self.tool, self.placements(cpus_of(job.job)), job, outcome.window)
 
     def _read(self, job: JobOutcome) -> Measurement:
         # A program that rejects an option prints its usage and exits 0, so the messages matter too.
@@ -120,7 +122,8 @@ class RtProgram(Workload):
         if tool.supports("--json"):
             argv.append(f"--json={_JSON}")
         outputs = [_JSON] if tool.supports("--json") else []
-        return Job(self.tool, argv, env={_CPUS: listed(cpus)}, outputs=outputs)
+        # `_placement` holds its threads to what was asked, which says more than that they changed.
+        return Job(self.tool, argv, env={_CPUS: listed(cpus)}, outputs=outputs, keeps_placement=False)
 
 
 class LoopingProgram(RtProgram):
@@ -159,13 +162,15 @@ class LoopingProgram(RtProgram):
                 f"{self.loop_seconds:g} s; lengthen the duration or shorten the interval"
             )
         return Plan(
-            [job],
+            # A periodic tool measures a rest as latency.
+            [job if self.periodic else replace(job, wakes_every=self.loop_seconds)],
             seconds,
             open_ended=self.loops is not None,
             samples=[self.loops or round(seconds / self.loop_seconds)] * series,
             distribution=distribution,
             stops_itself=stops_itself,
             snapshot_every=snapshot_every(seconds),
+            cpus=cpus_of(job),
         )
 
     def _completeness(self, measurement: Measurement, job: JobOutcome) -> Check:
@@ -176,12 +181,18 @@ class LoopingProgram(RtProgram):
             stale = 0 if "-q" in job.job.argv else min(0.25 / self.loop_seconds, self.loops / 4)
             passed, seen = max(counts) >= self.loops - stale, f"{max(counts)} of {self.loops} loops"
         else:
-            # These tools do not time their sleeps, so the count can only show that they did not hang.
-            due = self.seconds / self.loop_seconds
-            passed = job.seconds >= self.seconds - 0.05 and max(counts) >= due / 4
+            # These tools do not time their sleeps, so the count can only be held to an estimate.
+            mean = max(series.mean or 0 for series in measurement.latency.series)
+            loop = self.loop_seconds + Quantity(value=mean, unit=measurement.latency.unit).to("s")
+            due = self.seconds / (loop + _LOOP_OVERHEAD)
+            passed = job.seconds >= self.seconds - 0.05 and max(counts) >= _LEAST_SHARE_OF_LOOPS * due
             seen = f"{max(counts)} loops in {job.seconds:.2f} s of {self.seconds} s"
         detail = f"{self.tool} was cut short: {seen}; find what stopped it, and run it again"
         return Check(name=COMPLETE, passed=passed, detail=seen if passed else detail)
+
+
+def cpus_of(job: Job) -> list[int]:
+    return [int(cpu) for cpu in job.env[_CPUS].split(",")]
 
 
 def listed(cpus: Sequence[int]) -> str:

@@ -8,10 +8,11 @@ from pydantic import Field
 from hilbench.workloads.base import Needs
 from hilbench.workloads.formats.rt.signaltest import SLEEP_PER_ROUND_US
 from hilbench.workloads.plan import Plan
-from hilbench.workloads.rt.placement import Placement, pinned
+from hilbench.workloads.rt.placement import pinned
 from hilbench.workloads.rt.program import LoopingProgram, Threads
 from hilbench.workloads.settings import Count, Priority
 from hilbench.workloads.site import Site
+from hilbench.workloads.thread_span import Placement
 
 
 class Signaltest(LoopingProgram):
