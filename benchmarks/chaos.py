@@ -17,39 +17,53 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+import chaos_meddling as meddling
 import chaos_oracle as oracle
 from chaos_oracle import Sighting, Trial
 
 from hilbench.virtual.site import VirtualLab
 
 WEIGHTS = {
-    "none": 30,
-    "drop_ssh": 15,
-    "unplug": 5,
-    "unplug_and_noise": 6,
-    "noise": 8,
-    "cut_power": 10,
-    "hang": 4,
-    "reboot": 4,
-    "kill_tool": 12,
-    "kill_load": 6,
+    "none": 36,
+    "drop_ssh": 5,
+    "unplug": 2,
+    "unplug_and_noise": 2,
+    "noise": 3,
+    "cut_power": 4,
+    "hang": 2,
+    "reboot": 3,
+    "kill_tool": 5,
+    "kill_load": 3,
+    "freeze_tool": 8,
+    "freeze_load": 4,
+    "move": 6,
+    "demote": 6,
+    "retune": 5,
+    "hang_node": 6,
 }
 UNPLUGGED_SECONDS = 14
+NODE_SECONDS = 6
 PLACE = """\
 imports: [hilbench.board.login]
 targets:
   pool:
     options: {tags: {board: chaos}, set_aside_after: 1000}
+    features: [ros2]
     drivers:
       NetworkPowerDriver: {delay: 0.2}
       SerialDriver: {}
       BoardShellDriver: {username: root, password: hilbench, login_timeout: 60}
       SSHDriver: {}
 """
-RUNNING = re.compile(r"^tail .*/trial-(\d+)\.|^\S*cyclictest .*(?:-i ?|--interval[= ])1(\d{4})\b")
+RUNNING = re.compile(
+    r"^tail .*/trial-(\d+)\."
+    r"|^\S*(?:cyclictest|ptsematest) .*(?:-i ?|--interval[= ])1(\d{4})\b"
+    r"|^\S*python3 \S*/beat .*trial:=(?P<node>\d+)"
+)
 
 
 def deal(seed, count):
@@ -61,20 +75,34 @@ def deal(seed, count):
 
 
 def _trial(dice, number, fault):
-    tool = dice.choice(["cyclictest", "tail"])
-    windowed = tool == "cyclictest" and dice.random() < 0.3
-    seconds = 4 if windowed else 3
+    tools = ["cyclictest", "ptsematest"] + ([] if fault in ("move", "demote") else ["tail"])
+    is_node = fault == "hang_node" or (fault == "none" and dice.random() < 0.15)
+    tool = "node" if is_node else dice.choice(tools)
+    # A thread lives for one window only.
+    windowed = (
+        tool in ("cyclictest", "ptsematest") and fault not in ("move", "demote") and dice.random() < 0.3
+    )
+    seconds = NODE_SECONDS if is_node else 4 if windowed or fault in oracle.MEDDLINGS else 3
+    # A fault may come at any moment from which it can take effect, and a little later.
+    latest = seconds - 1.8 if fault in oracle.MEDDLINGS else 1.05 * seconds
     return Trial(
         number=number,
         seconds=seconds,
         tool=tool,
-        loaded=fault == "kill_load" or dice.random() < 0.1,
+        loaded=fault.endswith("_load") or (not is_node and dice.random() < 0.1),
         meets_budget=dice.random() < 0.75,
         fault=fault,
-        # Most come early enough for the verdict to be certain; the others probe a measurement's end.
-        moment=dice.uniform(0, 0.4 if dice.random() < 0.8 else 1.05) * seconds,
+        moment=dice.uniform(0, latest),
         windowed=windowed,
+        journalled=dice.random() < 0.5,
     )
+
+
+def _trials_in(command_lines):
+    """A node starts before its window, which a `sleep` on the board then times."""
+    in_window = f"sleep {NODE_SECONDS}" in command_lines
+    matches = filter(None, map(RUNNING.match, command_lines))
+    return {int(match[match.lastindex]) for match in matches if in_window or not match["node"]}
 
 
 class Saboteur(threading.Thread):
@@ -87,19 +115,26 @@ class Saboteur(threading.Thread):
         self.stopping = threading.Event()
         self.finished = False
         self._noisy_until = self._unplugged_until = 0
+        self._meddling = None
 
     def run(self):
         before = time.monotonic()
         while not self.stopping.wait(0.1):
             asked = time.monotonic()
-            matches = filter(None, map(RUNNING.match, self.lab.processes(self.place)))
-            for number in {int(match[1] or match[2]) for match in matches}:
+            for number in _trials_in(self.lab.processes(self.place)):
                 seen = self.sightings.setdefault(number, Sighting(self.place, before, time.monotonic()))
                 seen.last = asked
-                if seen.struck is None and time.monotonic() >= seen.first + self.trials[number].moment:
-                    seen.missed = not self._strike(self.trials[number])
-                    seen.struck = time.monotonic()
+                trial = self.trials[number]
+                if seen.struck is None and time.monotonic() >= seen.first + trial.moment:
+                    if trial.fault in oracle.MEDDLINGS:
+                        self._meddle(trial, seen)
+                    else:
+                        seen.missed = not self._strike(trial)
+                        seen.struck = time.monotonic()
             before = asked
+            self._carry_on()
+        while self._meddling is not None:
+            time.sleep(0.1)
             self._carry_on()
         self.lab.inject(self.place, "plug_in")
         self.finished = True
@@ -115,8 +150,24 @@ class Saboteur(threading.Thread):
             self.lab.inject(self.place, trial.fault.partition("_and_")[0])
         return True
 
+    def _meddle(self, trial, seen):
+        def is_the_tool(line):
+            return _trials_in([line, f"sleep {NODE_SECONDS}"]) == {trial.number}
+
+        if self._meddling is None and (begun := meddling.begin(trial.fault, self.lab, is_the_tool)):
+            seen.struck = time.monotonic()
+            self._meddling = seen, *begun
+
     def _carry_on(self):
         now = time.monotonic()
+        if self._meddling is not None:
+            seen, victim, end = self._meddling
+            if victim is None or Path(f"/proc/{victim}").exists():
+                seen.spoiled_until = now
+            if now >= seen.struck + oracle.SPOILED_SECONDS + 0.1:
+                self._meddling = None
+                with suppress(ProcessLookupError):
+                    end()
         if now < self._noisy_until and int(now * 10) % 5 == 0:
             self.lab.inject(self.place, "noise")
         if 0 < self._unplugged_until < now:
@@ -126,7 +177,7 @@ class Saboteur(threading.Thread):
 
 def run(folder, trials, boards):
     """Returns the verdicts, the sightings and the oracle's objections."""
-    shutil.copy(Path(__file__).with_name("chaos_project") / "test_chaos.py", folder)
+    shutil.copytree(Path(__file__).with_name("chaos_project"), folder, dirs_exist_ok=True)
     (folder / "trials.json").write_text(json.dumps([asdict(trial) for trial in trials]))
     (folder / "place.yaml").write_text(PLACE)
     (folder / "pytest.ini").write_text("[pytest]\naddopts = -p no:launch_testing -p no:launch_ros\n")
@@ -148,14 +199,14 @@ def run(folder, trials, boards):
         results = oracle.read_results(folder)
         objections = [f"the saboteur of {each.place} died" for each in saboteurs if not each.finished]
         objections += oracle.judge_results(trials, sightings, results, status)
-        objections += oracle.find_leftovers(lab, trials, sightings, folder / "locks", mark)
+        objections += oracle.find_leftovers(lab, trials, sightings, folder, mark)
     return results.junit, dict(sightings), objections
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--measurements", type=int, default=200)
+    parser.add_argument("--measurements", type=int, default=500)
     parser.add_argument("--boards", type=int, default=4)
     parser.add_argument("--keep", type=Path, help="a new folder for the run's log and results")
     arguments = parser.parse_args()
@@ -173,6 +224,9 @@ def main():
     certain = sum(len(oracle.allowed(trial, sightings.get(trial.number))) == 1 for trial in trials)
     print(f"seed {arguments.seed}: {len(trials)} measurements on {arguments.boards} virtual boards", end=" ")
     print(f"in {time.monotonic() - began:.0f} s; {certain} had only one right verdict")
+    undisturbed = [verdicts.get(trial.number) for trial in trials if trial.fault == "none"]
+    print(f"{undisturbed.count(['invalid'])} of the {len(undisturbed)} undisturbed ones were invalid")
+    print(f"{sum(trial.journalled for trial in trials)} made a journalled change")
     print("\n".join(objections) or "no false pass, no lost result, no leftover process, lock or setting")
     return bool(objections)
 

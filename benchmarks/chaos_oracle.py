@@ -13,14 +13,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 SPOILERS = ("cut_power", "hang", "reboot", "kill_tool", "kill_load")
-# A fault in the first part of a measurement must spoil it; one near its end may have come too late.
-CERTAIN_SHARE = 0.7
+MEDDLINGS = ("freeze_tool", "freeze_load", "move", "demote", "retune", "hang_node")
+SPOILED_SECONDS = 2
+# So close to the planned end, the tool may have done all of its work.
+END_SECONDS = 0.1
 ALLURE_VERDICTS = {"passed": "pass", "failed": "fail", "broken": "invalid"}
 AT_REST = re.compile(r"dropbear |init\.sh|getty|/login|^sleep 86400$|^(/bin/|-)sh$|bwrap |^unshare ")
 UNTUNED = ["schedutil", "60"]
 INSPECT = (
     "cat /sys/devices/system/cpu/cpufreq/policy0/scaling_governor /proc/sys/vm/swappiness;"
-    " ls -d /tmp/hilbench-*/run-* /tmp/hilbench-*/journal/* 2>/dev/null; true"
+    " ls -d /tmp/hilbench-*/run-* /tmp/hilbench-*/journal/* /var/tmp/hilbench-*/journal/* /var/tmp/change-*"
+    " 2>/dev/null; true"
 )
 
 
@@ -34,6 +37,7 @@ class Trial:
     fault: str
     moment: float
     windowed: bool = False
+    journalled: bool = False
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Sighting:
     last: float = 0
     struck: float | None = None
     missed: bool = False
+    spoiled_until: float = 0
 
 
 @dataclass
@@ -60,9 +65,13 @@ class Results:
 
 def allowed(trial, sighting):
     honest = "pass" if trial.meets_budget else "fail"
-    if trial.fault not in SPOILERS or sighting is None or sighting.struck is None or sighting.missed:
+    is_harmless = trial.fault not in (*SPOILERS, *MEDDLINGS)
+    if is_harmless or sighting is None or sighting.struck is None or sighting.missed:
         return {honest}
-    is_certain = sighting.struck - sighting.absent < CERTAIN_SHARE * trial.seconds
+    if trial.fault in MEDDLINGS:
+        is_certain = min(sighting.spoiled_until, sighting.last) - sighting.struck >= SPOILED_SECONDS
+    else:
+        is_certain = sighting.struck - sighting.absent < trial.seconds - END_SECONDS
     return {"invalid"} if is_certain else {"invalid", honest}
 
 
@@ -122,11 +131,13 @@ def _check_record(trial, sighting, records):
         yield f"ran on the virtual {sighting.place}, but its record says {board}"
     if trial.tool == "tail" and series["max"] != 1000 + trial.number:
         yield f"printed {1000 + trial.number}, but its record says {series['max']}"
-    if trial.tool == "cyclictest" and series["count"] < 0.8 * trial.seconds * 1e6 / (10_000 + trial.number):
+    if trial.tool in ("cyclictest", "ptsematest") and series["count"] < 0.8 * trial.seconds * 1e6 / (
+        10_000 + trial.number
+    ):
         yield f"has only {series['count']} samples"
 
 
-def find_leftovers(lab, trials, sightings, locks, mark):
+def find_leftovers(lab, trials, sightings, folder, mark):
     def inside(*command):
         return subprocess.run([*lab.enter, *command], capture_output=True, text=True, timeout=120)
 
@@ -134,7 +145,8 @@ def find_leftovers(lab, trials, sightings, locks, mark):
         with suppress(OSError):
             if mark.encode() in environ.read_bytes() or _is_ssh_in_lab(environ.parent, lab):
                 yield f"leftover process on the host: {environ.with_name('cmdline').read_bytes()}"
-    yield from (f"leftover lock: {path.name}" for path in locks.glob("[!.]*.*"))
+    yield from (f"leftover lock: {path.name}" for path in folder.glob("locks/[!.]*.*"))
+    yield from (f"leftover change, {path.name}: {path.read_text()}" for path in folder.glob("found-by-*"))
     for listing, header_lines in ("who", 1), ("reservations", 0):
         done = inside(sys.executable, "-m", "labgrid.remote.client", listing)
         if done.returncode or done.stdout.splitlines()[header_lines:]:
@@ -148,8 +160,16 @@ def find_leftovers(lab, trials, sightings, locks, mark):
         yield from (f"leftover process on {place}: {line}" for line in processes if not AT_REST.search(line))
         trusting = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oConnectionAttempts=20"]
         found = inside("ssh", "-Fnone", "-i", lab.key, *trusting, f"root@{address}", INSPECT)
-        if found.stdout.split() != UNTUNED:
+        # The change of a test that lost its board stays until the board is next taken, and the run says so.
+        is_pending = last_fault.get(place) in ("cut_power", "reboot") and "/var/tmp/change-" in _ending(
+            folder
+        )
+        if found.stdout.split() != UNTUNED and not is_pending:
             yield f"leftover setting or file on {place}: {found.stdout.split() or found.stderr}"
+
+
+def _ending(folder):
+    return (folder / "log").read_text().rpartition("= hilbench =")[2]
 
 
 def _is_ssh_in_lab(process, lab):

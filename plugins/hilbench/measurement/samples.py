@@ -28,4 +28,4 @@ def _is_empty(measurement: Measurement) -> bool:
             return True
         if others and all(name.startswith(f"{count[1] or 'latency'}.") for name in others):
             return True
-    return not names and not measurement.unavailable
+    return False

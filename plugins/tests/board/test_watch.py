@@ -152,7 +152,8 @@ def test_our_own_processes_keep_off_the_measured_cpu_and_jobs_do_not(dut):
     class Lister(Scripted):
         def plan(self, board, needs):
             script = (
-                "sleep 1.5; for each in /proc/[0-9]*; do printf \"%s \" \"$(tr '\\0\\n' '  ' <$each/cmdline)\";"
+                "sleep 1.5; for each in /proc/[0-9]*; do"
+                " printf \"%s \" \"$(tr '\\0\\n' '  ' <$each/cmdline)\";"
                 " grep Cpus_allowed_list $each/status; done >&2"
             )
             return Plan([Job("lister", ["sh", "-c", script])], 1, cpus=[board.cpus[-1]])

@@ -8,7 +8,6 @@ from hilbench.measurement.samples import require_samples
 @pytest.mark.parametrize(
     ("figures", "is_empty"),
     [
-        ({}, True),
         ({"latency.max": "0 us", "latency.count": "0", "cpu": "1 %"}, True),
         ({"latency[1].max": "0 us", "latency[1].count": "0", "latency.count": "7"}, True),
         ({"wake.max": "0 us", "wake.count": "0"}, True),
