@@ -104,7 +104,14 @@ class Nodes(RosWorkload):
         processes = sum(_PROCESSES_PER_LAUNCH if isinstance(start, LaunchFile) else 1 for start in self.start)
         stage = ros.stage(self.variant, processes=processes + (no_observer is None))
         jobs: list[Job] = [
-            stage.job(name, start.argv(ros), background=True, stop_signal="INT", under_test=True)
+            stage.job(
+                name,
+                start.argv(ros),
+                background=True,
+                stop_signal="INT",
+                under_test=True,
+                keeps_placement=False,
+            )
             for name, start in self._starts.items()
         ]
         seconds = whole(self.duration, "s")

@@ -56,4 +56,5 @@ class Stage:
             background=True,
             on=self.peer,
             ready="[ -e ready ]",
+            auxiliary=True,
         )
