@@ -9,8 +9,7 @@ demo: setup
 
 # Most tests wait for a board, so more workers than cores pay off.
 test: test-tools
-	@scripts/with-virtual-lab.sh .venv/bin/pytest plugins/tests -n 4 --dist loadfile --no-loadscope-reorder \
-		$(addprefix --deselect=,$(LEAVE_OUT))
+	@scripts/with-virtual-lab.sh .venv/bin/pytest plugins/tests -n 4 --dist loadfile --no-loadscope-reorder
 
 test-tools: setup
 	@scripts/install-test-tools.sh

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from hilbench.board.connection import Connection
+from hilbench.board.health import OOPS, TAINTED_BY_OOPS
 from hilbench.board.link import READ_BOOT_ID
 from hilbench.board.machine import Machine
 from hilbench.errors import BoardFault, SoftwareCrash
 from hilbench.measurement.record import Record
 
-_OOPS_CHECK = "no kernel oops"
-_TAINTED_BY_OOPS = 1 << 7
 _PATIENCE = 10
 
 
@@ -22,7 +21,7 @@ def candidate_crash(
     if system is None or not system.is_candidate:
         return None
     checks = (check for record in records if record.board.os == name for check in record.measurement.checks)
-    has_oopsed = any(check.name == _OOPS_CHECK and not check.passed for check in checks)
+    has_oopsed = any(check.name == OOPS and not check.passed for check in checks)
     mishap = "had an oops" if has_oopsed else _mishap(machine, connection)
     if mishap is None:
         return None
@@ -41,7 +40,7 @@ def _mishap(machine: Machine, connection: Connection) -> str | None:
     boot_id, _, taint = state.partition("\n")
     if boot_id != machine.fingerprint.boot_id:
         return "rebooted"
-    return "had an oops" if taint.isdigit() and int(taint) & _TAINTED_BY_OOPS else None
+    return "had an oops" if taint.isdigit() and int(taint) & TAINTED_BY_OOPS else None
 
 
 def _boot_and_taint(connection: Connection) -> str | None:

@@ -19,7 +19,7 @@ _OOM = re.compile(r"Out of memory|out of memory: Kill|invoked oom-killer")
 _THROTTLED = re.compile(r"clock throttled")
 _WORRYING = re.compile(r"RT throttling activated|\bBUG: |WARNING: CPU|rcu.*detected stall")
 _NO_LOG = "the kernel log could not be read, so {} would go unseen; log in as root or with sudo"
-_TAINTED_BY_OOPS = 1 << 7
+TAINTED_BY_OOPS = 1 << 7
 _SLOWS_THE_CPU = re.compile("cpufreq|^Processor$")
 _POLICY = re.compile(r"/sys/devices/system/cpu/cpufreq/(policy\d+)/(\w+)")
 _STAT = re.compile(r"^(\d+) \((.*)\) \S \d+ \d+ (\d+)(?: \S+){7} (\d+) (\d+)", re.MULTILINE)
@@ -40,7 +40,7 @@ def checks(
     new_taints = _number(last, "/proc/sys/kernel/tainted") & ~_number(first, "/proc/sys/kernel/tainted")
     throttling = throttled_by or _throttling(readings, zone) or _line(_THROTTLED, log)
     oom = oom_kill(log) or (f"{oom_kills} killed" if oom_kills > 0 else None)
-    oops = _line(_OOPS, log) or ("it is newly tainted" if new_taints & _TAINTED_BY_OOPS else None)
+    oops = _line(_OOPS, log) or ("it is newly tainted" if new_taints & TAINTED_BY_OOPS else None)
     has_log = kernel_log is not None
     found = [
         _check(

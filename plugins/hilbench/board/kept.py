@@ -30,6 +30,8 @@ class _Job(Model):
     argv: list[str]
     background: bool
     env: dict[str, str]
+    keeps_placement: bool = True
+    wakes_every: float | None = None
 
 
 class _Setup(Model):
@@ -42,6 +44,7 @@ class _Setup(Model):
     seconds: float = 0
     open_ended: bool = False
     lead_in: float = 0
+    cpus: list[int] = []
 
 
 class _Manifest(Model):
@@ -64,7 +67,8 @@ def make(
 ) -> tuple[str, int]:
     """The folder for this run's windows, and how many folders of other runs wait on the board."""
     parts = [
-        _setup(part.workload, part.plan.jobs, count=part.count, **_lengths(part.plan)) for part in chain.parts
+        _setup(part.workload, part.plan.jobs, count=part.count, **_fields_of(part.plan))
+        for part in chain.parts
     ]
     manifest = _Manifest(
         test=test,
@@ -144,13 +148,20 @@ def _windows(board: Machine, folder: str, count: int) -> Iterator[bytes]:
             yield files[name]
 
 
-def _lengths(plan: Plan) -> dict[str, float | bool]:
-    return {"seconds": plan.seconds, "open_ended": plan.open_ended, "lead_in": plan.lead_in}
+def _fields_of(plan: Plan) -> dict[str, object]:
+    return {name: getattr(plan, name) for name in ("seconds", "open_ended", "lead_in", "cpus")}
 
 
 def _setup(settings: Settings, jobs: Sequence[Job], **fields: Any) -> _Setup:
     plain = [
-        _Job(name=job.name, argv=list(map(str, job.argv)), background=job.background, env=dict(job.env))
+        _Job(
+            name=job.name,
+            argv=list(map(str, job.argv)),
+            background=job.background,
+            env=dict(job.env),
+            keeps_placement=job.keeps_placement,
+            wakes_every=job.wakes_every,
+        )
         for job in jobs
     ]
     return _Setup(
@@ -159,7 +170,9 @@ def _setup(settings: Settings, jobs: Sequence[Job], **fields: Any) -> _Setup:
 
 
 def _plan(setup: _Setup) -> Plan:
-    return Plan(_jobs(setup), setup.seconds, open_ended=setup.open_ended, lead_in=setup.lead_in)
+    return Plan(
+        _jobs(setup), setup.seconds, open_ended=setup.open_ended, lead_in=setup.lead_in, cpus=setup.cpus
+    )
 
 
 def _jobs(setup: _Setup) -> list[Job]:

@@ -65,6 +65,7 @@ def check(
     baselines = {name: load(tool, Path(path), hints) for name, path in files.items()}
     if not is_added(tool):
         _refuse_unknown_metrics(limits, measurement)
+    measurement = entry.with_requirements(measurement) if entry else measurement
     judgement = judge(measurement, limits, baselines=baselines, bound=bound or bool(entry and entry.bound))
     if selection and entry is None:
         faults = (*measurement.faults, *selection.notes[-1:])

@@ -24,6 +24,7 @@ _SPECIFIC = re.compile(
     | elapsed | window | processes | threads | lost\.at_least | cpu\.time\.(user|system)
     | sent | missed | out_of_order | zero_copy\.share | network\.sent
     | faults\.(minor|major) | switches\.(voluntary|forced) | period\.(min|max|stddev)
+    | (rate|window)\[\d+\] | period\[\d+\]\.(min|max|stddev)
     | rate\.share | missed_deadlines | observer\.(cpu|rss\.max) | cases\.(passed|failed|error|skipped)
     | (core|process|thread|topic) (\[.+\])? \..+ | (perf|tcp|udp|reverse\.udp) \..+""",
     re.VERBOSE,

@@ -17,6 +17,7 @@ _SIGNS = {
     "÷": "/",
     "−": "-",
     "μ": "u",
+    "祍": "us",  # the bytes of Windows-1252's µs, in a file that is read as GBK
 }
 
 

@@ -154,3 +154,10 @@ def test_a_damaged_file_is_refused_or_has_limits(load, start, length, noise):
     data = BUDGETS.encode()
     with suppress(InputError):
         assert all(entry.limits for entry in load(data[:start] + noise + data[start + length :]).entries)
+
+
+@pytest.mark.parametrize("comment", ["", "# Grenze für die Prüfung, révisée\n"])
+def test_a_file_saved_by_western_windows(tmp_path, comment):
+    path = tmp_path / "budgets.yaml"
+    path.write_bytes(f"{comment}- test: test_a\n  limits: [latency.max < 70 µs]\n".encode("cp1252"))
+    assert str(BudgetFile.load(path).entries[0].limits[0]) == "latency.max < 70 us"

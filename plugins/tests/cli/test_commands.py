@@ -228,3 +228,10 @@ def test_starts_without_the_heavy_libraries(words):
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "hilbench" in packages
     assert not packages & {"labgrid", "pytest", "matplotlib", "scipy"}
+
+
+def test_a_budget_entry_can_require_a_check(added_reader):
+    Path("a.txt").write_text("5 us\n")
+    Path("b.yaml").write_text("- {test: test_a, require: [complete], limits: [latency.max < 1 s]}")
+    result = hilbench("check words a.txt --budgets b.yaml --test test_a")
+    assert (result.exit_code, "requires the check 'complete'" in result.output) == (3, True)
