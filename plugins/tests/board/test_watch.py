@@ -95,7 +95,7 @@ def test_a_thread_that_is_starved_takes_no_samples(dut):
 )
 def test_a_measuring_thread_that_is_moved_or_demoted(dut, after, action, seen):
     meddle(dut, "cyclictest", action, after)
-    with pytest.raises(InvalidMeasurement, match=f"threads ran as {seen} for up to"):
+    with pytest.raises(InvalidMeasurement, match=f"threads ran as {seen}, not as .* for up to"):
         dut.measure(Cyclictest(duration="6 s", priority=80, cpu=1))
 
 

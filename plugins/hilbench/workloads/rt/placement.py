@@ -27,8 +27,8 @@ def verify_placement(tool: str, wanted: Sequence[Placement], job: JobOutcome, wi
     for span in settled([span for span in job.spans(window) if span.thread != span.process]):
         if span.placement not in expected or kept.setdefault(span.thread, span.placement) != span.placement:
             return _failed(
-                f"{tool}'s threads ran as {span.placement} for up to {span.longest:.1f} s,"
-                f" not as {_describe(expected)}; {_REMEDY}"
+                f"{tool}'s threads ran as {span.placement}, not as {_describe(expected)},"
+                f" for up to {span.longest:.1f} s; {_REMEDY}"
             )
     seen = [(snapshot, _placements(job, snapshot)) for snapshot in window.during]
     seen = [(snapshot, found) for snapshot, found in seen if found.total() >= len(wanted)]
