@@ -14,9 +14,9 @@ from pathlib import Path
 from random import Random
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "plugins/tests"))
-from hilbench.history.baseline import Rule
-from hilbench.history.gate import Gate
 from hilbench.history.readiness import require_usable
+from hilbench.history.regression.baseline import Rule
+from hilbench.history.regression.gate import Gate
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import Subject

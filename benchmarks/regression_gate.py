@@ -15,10 +15,10 @@ from collections import Counter
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "plugins/tests"))
-from hilbench.history.baseline import Rule, resolution
+from hilbench.history.regression.baseline import Rule, resolution
+from hilbench.history.regression.trend import Point
 from hilbench.history.run import Run
 from hilbench.history.store import History
-from hilbench.history.trend import Point
 from support.noise import METRICS, RUNS, STEP, replayed, synthetic_rates
 from support.project import Project
 

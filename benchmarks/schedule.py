@@ -11,7 +11,7 @@ import time
 from collections import defaultdict
 
 from hilbench.lab.schedule.forecast import forecast
-from hilbench.lab.schedule.shares import Seat, Task, bundles
+from hilbench.lab.schedule.shares import PoolSlot, Task, bundles
 
 TESTS, BOARDS, SEEDS = 10_000, 200, range(3)
 SYSTEMS = ("standard", "rt", "candidate")
@@ -31,7 +31,7 @@ def simulate(seed, pools=1, soaks=0.0, systems=1, compared=False, error=1):
     """Tests last from 10 s to 1 h, evenly on a logarithmic scale."""
     chance = random.Random(seed)
     members = [tuple(f"pool{pool}-{n}" for n in range(BOARDS // pools)) for pool in range(pools)]
-    seats = {name: Seat(names[0], SYSTEMS) for names in members for name in names}
+    seats = {name: PoolSlot(names[0], SYSTEMS) for names in members for name in names}
     tasks, truth = [], []
     for index in range(TESTS):
         if not compared or index % systems == 0:

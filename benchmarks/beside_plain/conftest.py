@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hilbench.board.channel import Channel
+from hilbench.link.channel import ShellChannel
 
 TURNS = []
 
@@ -52,13 +52,13 @@ def note_command():
 
 def pytest_configure():
     """A command is a new process, such as an SSH client, or a script for a shell that is already open."""
-    exchange = Channel.exchange
+    exchange = ShellChannel.exchange
 
     def noting(*arguments):
         note_command()
         return exchange(*arguments)
 
-    Channel.exchange = noting
+    ShellChannel.exchange = noting
     sys.addaudithook(lambda event, _: event == "subprocess.Popen" and note_command())
 
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hilbench.board.text_blocks import checksum
 from hilbench.debian.bundle import ARCHITECTURES, architecture_of, default_bundle
 from hilbench.debian.elf import closure, read_binary
 from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.link.text_blocks import checksum
 
 if TYPE_CHECKING:
     from hilbench.board.machine import Machine

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from hilbench.board.connection import Connection
-from hilbench.board.health import OOPS, TAINTED_BY_OOPS
-from hilbench.board.link import READ_BOOT_ID
 from hilbench.board.machine import Machine
 from hilbench.errors import BoardFault, SoftwareCrash
+from hilbench.experiment.health import OOPS, TAINTED_BY_OOPS
+from hilbench.link.protocol import READ_BOOT_ID
 from hilbench.measurement.record import Record
+from hilbench.target.connection import Connection
 
 _PATIENCE = 10
 

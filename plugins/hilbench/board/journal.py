@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from hilbench.board import interrupts
-from hilbench.board.link import CommandTimeout, Reply
 from hilbench.errors import BoardFault, HilbenchError
+from hilbench.link.protocol import CommandTimeout, Reply
+from hilbench.target import stop_requests
 
 if TYPE_CHECKING:
     from hilbench.board.machine import Machine
@@ -21,7 +21,7 @@ _RELINK_SECONDS = 10
 
 
 @dataclass(eq=False)
-class Entry:
+class JournalEntry:
     """One file of the journal."""
 
     path: str
@@ -67,7 +67,7 @@ class Entry:
 class Outstanding:
     """What the host knows of a board's journal. It lasts for the run, also while others hold the board."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[JournalEntry] = field(default_factory=list)
     warning: str | None = None
 
     @property
@@ -136,13 +136,13 @@ class Journal:
                     if not entry.outlasts_reboot:
                         self.outstanding.entries.remove(entry)
                 return
-            if not interrupts.count():
+            if not stop_requests.count():
                 access.relink(_RELINK_SECONDS)
             elif access.is_lost:
                 return  # the run is being stopped, and must not wait
             self._machine.survey()
 
-    def _account_for_missing(self, entry: Entry, folders: Sequence[str]) -> None:
+    def _account_for_missing(self, entry: JournalEntry, folders: Sequence[str]) -> None:
         if entry.outlasts_reboot and entry.system != self._system():
             return  # it is on another system's disk
         was_undone = entry.is_on_disk and posixpath.dirname(entry.path) in folders
@@ -151,17 +151,17 @@ class Journal:
         elif not entry.is_open:
             self.outstanding.entries.remove(entry)
 
-    def _here(self) -> list[Entry]:
+    def _here(self) -> list[JournalEntry]:
         """One target of a pool may be several places in turn."""
         return [entry for entry in self.outstanding.entries if entry.place == self._machine.access.place]
 
     def _system(self) -> tuple[object, ...]:
         return self._machine.fingerprint.kernel, self._machine.fingerprint.command_line
 
-    def _entry(self, path: str, steps: Sequence[tuple[str, str]]) -> Entry:
+    def _entry(self, path: str, steps: Sequence[tuple[str, str]]) -> JournalEntry:
         name, place = self._machine.name, self._machine.access.place
         board = name if place in (None, name) else f"{name} (at {place})"
-        return Entry(path, steps, board, place, self._system())
+        return JournalEntry(path, steps, board, place, self._system())
 
     def _new_path(self) -> str:
         """Names sort in the order of the changes."""
@@ -169,10 +169,10 @@ class Journal:
         last = max(map(int, filter(str.isdecimal, numbers)), default=0)
         return f"{self._machine.workdir}/journal/{last + 1:03d}-{secrets.token_hex(4)}"
 
-    def _script(self, script: str, entry: Entry, *arguments: str) -> str:
+    def _script(self, script: str, entry: JournalEntry, *arguments: str) -> str:
         return self._machine.script(script, self._machine.workdir, posixpath.basename(entry.path), *arguments)
 
-    def _write(self, entry: Entry) -> None:
+    def _write(self, entry: JournalEntry) -> None:
         machine = self._machine
         if entry.outlasts_reboot and not self._is_shared:
             done = machine.run(self._script("journal.sh", entry, entry.command), timeout=120, check=False)
@@ -187,7 +187,7 @@ class Journal:
         entry.path, entry.is_on_disk = f"{machine.workdir}/journal/{posixpath.basename(entry.path)}", False
 
     @contextmanager
-    def _undoing(self, entry: Entry) -> Iterator[None]:
+    def _undoing(self, entry: JournalEntry) -> Iterator[None]:
         def leave() -> None:
             # The entry stays on a board that is out of reach, for whoever reaches it next.
             was_open, entry.is_open = entry.is_open, False
@@ -204,7 +204,7 @@ class Journal:
             raise
         leave()
 
-    def _undo(self, entry: Entry) -> None:
+    def _undo(self, entry: JournalEntry) -> None:
         machine = self._machine
         # A reboot that nobody saw may have taken the script away.
         script = f"[ -s {shlex.quote(machine.scripts)}/untune.sh ] || exit 0; echo started"

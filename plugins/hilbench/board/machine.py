@@ -9,17 +9,18 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hilbench.board import bundle, scripts, transfer
-from hilbench.board.access import Access, HostAccess
+from hilbench.board import bundle, scripts
 from hilbench.board.journal import Journal
-from hilbench.board.link import CommandTimeout, Link, LinkLost
-from hilbench.board.models import GENERIC, BoardModel, identify
-from hilbench.board.options import Options
 from hilbench.board.survey import Surveyor
 from hilbench.board.thermal import CpuZone, cpu_zone
 from hilbench.board.tuning import Tuner, Tuning
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
+from hilbench.link import transfer
+from hilbench.link.protocol import CommandTimeout, Link, LinkLost
 from hilbench.measurement.record import Fingerprint
+from hilbench.target.access import Access, HostAccess
+from hilbench.target.models import GENERIC, BoardModel, identify
+from hilbench.target.options import Options
 from hilbench.workloads.instruments import Meter, Stimulus
 from hilbench.workloads.site import Completed, Tool
 

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hilbench.board.machine import Machine
-from hilbench.board.systems import Expectation
 from hilbench.errors import InputError
+from hilbench.target.systems import Expectation
 
 _ALGORITHMS = {32: "md5", 64: "sha256"}
 _BUILD_ID_NOTE = re.compile(rb"\x04\0\0\0(.{4})\x03\0\0\0GNU\0", re.DOTALL)

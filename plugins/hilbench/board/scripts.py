@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from functools import cache
 
-from hilbench.board.text_blocks import checksum
+from hilbench.link.text_blocks import checksum
 from hilbench.payloads import payload
 
 

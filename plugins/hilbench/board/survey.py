@@ -5,8 +5,8 @@ import shlex
 from dataclasses import dataclass
 
 from hilbench.board import scripts
-from hilbench.board.link import Link
 from hilbench.errors import BoardFault
+from hilbench.link.protocol import Link
 
 # openEuler writes PREEMPT_RT, and the RDK X3's older kernel PREEMPT RT.
 _REALTIME = re.compile(r"\bPREEMPT[_ ]RT\b")

@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from hilbench.board.candidate import candidate_crash, is_answering
-from hilbench.board.connection import Connection
-from hilbench.board.drivers import command_drivers
 from hilbench.board.machine import CommandFailed, Machine
 from hilbench.board.recognition import differences
-from hilbench.board.systems import DriverCall, System
-from hilbench.board.text_blocks import checksum
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.link.text_blocks import checksum
+from hilbench.target.connection import Connection
+from hilbench.target.links import command_drivers
+from hilbench.target.systems import DriverCall, System
 
 _TRIES = 2
 
@@ -114,7 +114,7 @@ class Switcher:
             machine.prepare()
             for command in system.commands or ():
                 machine.run(command, timeout=600)
-        elif self._connection.rig.power is None:
+        elif self._connection.target_drivers.power is None:
             self._connection.bring_up()  # a board that was dead before is not the new system's fault
         has_started = system.uboot is None
         try:
@@ -178,7 +178,9 @@ class Switcher:
     def _call(self, step: DriverCall) -> None:
         folder = Path.cwd()
         try:
-            driver = self._connection.rig.target.get_driver(step.driver, name=step.name, activate=False)
+            driver = self._connection.target_drivers.target.get_driver(
+                step.driver, name=step.name, activate=False
+            )
             if driver in command_drivers(driver.target):
                 self._machine.prepare()
             driver.target.activate(driver)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hilbench.board.models import BoardModel
+from hilbench.target.models import BoardModel
 
 _ZONE = re.compile(r"/sys/class/thermal/(thermal_zone\d+)/type")
 _LOOKS_LIKE_CPU = re.compile("cpu|soc|pkg", re.IGNORECASE)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field, StringConstraints
 
-from hilbench.board.link import Reply
 from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.link.protocol import Reply
 from hilbench.workloads.settings import Count, Settings
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hilbench.board.passwords import conceal, mask
 from hilbench.errors import InputError
+from hilbench.target.passwords import conceal, mask
 
 if TYPE_CHECKING:
     from hilbench.lab.lab import Lab
@@ -67,13 +67,13 @@ class BoardChoice:
     ) -> Iterator[tuple["Lab", Iterator[str]]]:
         """The lab, and each board's name in turn. A board is let go when the next name is asked for."""
         # The other commands start without labgrid.
-        from hilbench.lab.hold import Terms, seconds_to_wait
+        from hilbench.lab.config.targets import choose_boards, chosen_seats, read_places
         from hilbench.lab.lab import Lab
-        from hilbench.lab.places import choose_boards, chosen_seats, read_places
+        from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
         from hilbench.lab.pools import every_place
         from hilbench.lab.signals import interrupting
 
-        terms = Terms(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
+        terms = LockOptions(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
         environment = self._environment()
         conceal(environment.config.data)
         places = read_places(environment, overrides, count=lambda _: 1)
@@ -96,8 +96,8 @@ class BoardChoice:
                     click.echo(mask(f"WARNING: {message}"), err=True)
 
     def _environment(self) -> Any:
-        from hilbench.lab.desk import Desk
-        from hilbench.lab.environment import open_environment
+        from hilbench.lab.config.desk import Desk
+        from hilbench.lab.config.environment import open_environment
 
         if self.hil_ssh or self.hil_serial:
             # As in pytest, a desk board goes before a place file that only the environment names.

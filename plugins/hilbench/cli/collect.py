@@ -12,11 +12,11 @@ from hilbench.cli.show import print_table
 from hilbench.cli.status import Status
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.metrics import all_metrics
-from hilbench.report.account import VIRTUAL
+from hilbench.report.judged_test import VIRTUAL
 
 if TYPE_CHECKING:
     from hilbench.board.machine import Machine
-    from hilbench.board.rescue import Copy, Rescued
+    from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord
 
 _WINDOWS_SHOWN = 20
 # The board is read as it is found: a reboot could wipe the windows.
@@ -35,7 +35,7 @@ def collect(as_json: bool, forget: bool, **boards: Any) -> None:
     """
     choice = BoardChoice(**boards)
     problems = list(_visit(choice, forget)) if choice else []
-    shown: list[Copy] = []
+    shown: list[HostCheckpoint] = []
     runs = _saved(forget, problems, shown)
     if as_json:
         runs_as_json = [_as_json(run) for run in runs]
@@ -63,16 +63,16 @@ def _visit(choice: BoardChoice, forget: bool) -> Iterator[str]:
 
 
 def _fetch(board: "Machine", forget: bool) -> Iterator[str]:
-    from hilbench.board import kept
-    from hilbench.board.rescue import Copy, Rescued, rescue_folder
+    from hilbench.experiment import board_checkpoint
+    from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord, rescue_folder
 
     board.run(board.script("clear.sh", board.workdir), timeout=180, check=False)
-    for folder in kept.folders(board):
+    for folder in board_checkpoint.folders(board):
         try:
-            test, record = kept.read(board, folder)
-            with closing(Copy(record.id)) as copy:
+            test, record = board_checkpoint.read(board, folder)
+            with closing(HostCheckpoint(record.id)) as copy:
                 if len(record.windows) >= copy.windows():
-                    copy.save(Rescued(test=test, record=record))
+                    copy.save(SavedRecord(test=test, record=record))
         except InputError as error:
             fate = "it is removed" if forget else "it stays there until you give --forget"
             yield f"{folder} on {board.name} cannot be read: {error}; {fate}"
@@ -83,11 +83,11 @@ def _fetch(board: "Machine", forget: bool) -> Iterator[str]:
         except OSError as error:
             yield f"{folder} stays on {board.name}: cannot write to {rescue_folder()} ({error.strerror})"
             continue
-        kept.discard(board, folder)
+        board_checkpoint.discard(board, folder)
 
 
-def _saved(forget: bool, problems: list[str], shown: list["Copy"]) -> Iterator["Rescued"]:
-    from hilbench.board.rescue import abandoned
+def _saved(forget: bool, problems: list[str], shown: list["HostCheckpoint"]) -> Iterator["SavedRecord"]:
+    from hilbench.experiment.host_checkpoint import abandoned
 
     for copy in abandoned():
         try:
@@ -98,12 +98,12 @@ def _saved(forget: bool, problems: list[str], shown: list["Copy"]) -> Iterator["
         shown.append(copy)
 
 
-def _as_json(run: "Rescued") -> dict[str, object]:
+def _as_json(run: "SavedRecord") -> dict[str, object]:
     metrics = {name: figure.model_dump() for name, figure in all_metrics(run.record.measurement).items()}
     return {"test": run.test, "metrics": metrics, "record": run.record.model_dump(mode="json")}
 
 
-def _show(run: "Rescued") -> bool:
+def _show(run: "SavedRecord") -> bool:
     record, measurement = run.record, run.record.measurement
     subject = run.test + (f", {record.name}" if record.name else "")
     where = record.board.place or record.board.name

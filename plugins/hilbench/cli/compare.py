@@ -11,7 +11,7 @@ from hilbench.cli.recorded import amount, filter_options, history_option, print_
 from hilbench.cli.status import Status
 from hilbench.errors import InputError
 from hilbench.history.contrast import Change, Contrast, Pair, contrast, resolve
-from hilbench.history.query import Entry, Filter, find_run
+from hilbench.history.query import Filter, IndexEntry, find_run
 from hilbench.history.store import History
 from hilbench.history.wording import percent, shown, when
 from hilbench.measurement.quantity import Dimension, Quantity
@@ -107,7 +107,7 @@ def _fits(*cells: str) -> bool:
     return max(map(len, cells)) <= 48
 
 
-def _source(entries: Sequence[Entry]) -> str:
+def _source(entries: Sequence[IndexEntry]) -> str:
     run = entries[-1].run
     return (
         f"median of {count(len(entries), 'run')}"
@@ -137,7 +137,7 @@ def _row(change: Change, tolerance: float | None) -> tuple[str, str, str, str]:
 
 
 def _document(pair: Pair) -> dict[str, object]:
-    def side(entries: Sequence[Entry]) -> dict[str, object]:
+    def side(entries: Sequence[IndexEntry]) -> dict[str, object]:
         subject, runs = entries[-1].subject, [entry.run.id for entry in entries]
         about = {"board": subject.place, "system": subject.os, "virtual": subject.virtual}
         return {**about, "commit": entries[-1].run.commit, "runs": runs}

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from hilbench.board.passwords import mask
 from hilbench.cli.boards import BoardChoice, board_options
 from hilbench.cli.status import Status
+from hilbench.target.passwords import mask
 from hilbench.text import count
 
 
@@ -18,7 +18,7 @@ def doctor(hil_reboot: bool, **boards: Any) -> None:
 
     It waits for a board, holds it and boots it as a test would. Exits 1 if there is a fault.
     """
-    from hilbench.lab.doctor import examine  # the other commands start without labgrid
+    from hilbench.lab.doctor import examine
 
     overrides, faults = {"may_reboot": True} if hil_reboot else None, 0
     with BoardChoice(**boards).opened(overrides, say=lambda text: click.echo(f"  {text}")) as (lab, names):

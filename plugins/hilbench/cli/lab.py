@@ -14,7 +14,7 @@ from hilbench.errors import InputError
 from hilbench.text import columns
 
 if TYPE_CHECKING:
-    from hilbench.lab.status import Row
+    from hilbench.lab.status import StatusRow
 
 
 @click.group()
@@ -42,7 +42,7 @@ def status(lg_env: str | None, address: str | None, as_json: bool) -> None:
 
     Exits 3 if a coordinator is named, or needed by the place file, and does not answer.
     """
-    from hilbench.lab.claims import Outage
+    from hilbench.lab.ownership.conflicts import Outage
     from hilbench.lab.pools import connected
     from hilbench.lab.status import coordinator_rows, host_rows
 
@@ -85,9 +85,9 @@ def reclaim(places: Sequence[str], lg_env: str | None, address: str | None, sile
     It never takes a place from a live run, or from a person. Exits 1 if a named place stays held.
     Locks on this host need no reclaiming: they end with their process.
     """
-    from hilbench.lab.owner import describe
+    from hilbench.lab.coordinator.reclaim import reclaim_dead, reclaim_silent
+    from hilbench.lab.ownership.owner import describe
     from hilbench.lab.pools import connected
-    from hilbench.lab.reclaim import reclaim_dead, reclaim_silent
     from hilbench.lab.status import coordinator_rows
 
     if silent and not places:
@@ -115,13 +115,13 @@ def reclaim(places: Sequence[str], lg_env: str | None, address: str | None, sile
 
 
 def _environment(path: str | None) -> Any:
-    from hilbench.lab.environment import open_environment
+    from hilbench.lab.config.environment import open_environment
 
     return open_environment(path) if path else None
 
 
 def _needs_coordinator(environment: Any) -> bool:
-    from hilbench.lab.places import read_places
+    from hilbench.lab.config.targets import read_places
 
     if os.environ.get("LG_COORDINATOR") or environment is None:
         return bool(os.environ.get("LG_COORDINATOR"))
@@ -130,14 +130,14 @@ def _needs_coordinator(environment: Any) -> bool:
     )
 
 
-def _print(title: str, rows: Sequence["Row"]) -> None:
+def _print(title: str, rows: Sequence["StatusRow"]) -> None:
     click.echo(f"{title}:{' none' * (not rows)}")
     for line in columns(map(_cells, rows)):
         click.echo(f"  {line}")
 
 
-def _cells(row: "Row") -> list[str]:
-    from hilbench.lab.owner import Owner, describe
+def _cells(row: "StatusRow") -> list[str]:
+    from hilbench.lab.ownership.owner import Owner, describe
 
     # For a run's place, the coordinator knows only its last sign of life.
     is_timed = row["seconds"] is not None and not (row["note"] and Owner.parse(row["owner"] or ""))

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from hilbench.board.passwords import mask
 from hilbench.cli.status import Status
 from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.target.passwords import mask
 
 # Each command and its module, which is imported only when needed: `check` must start without labgrid.
 _MODULES = {

@@ -75,7 +75,7 @@ def qemu() -> None:
 @_mirror_options
 def build(force: bool, **source: Any) -> None:
     """Builds its image, and the arm64 bundle, unless they are in the cache. Prints the image's folder."""
-    from hilbench.virtual import qemu_image  # that package loads labgrid
+    from hilbench.virtual import qemu_image
 
     mirror = _mirror(**source)
     image, tools = qemu_image.image_folder(), default_bundle(qemu_image.ARCHITECTURE)

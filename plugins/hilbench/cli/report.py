@@ -40,8 +40,8 @@ def report(
 
     Exits 0 if the report was built, whatever the tests' verdicts, and 2 if not.
     """
-    from hilbench.report import allure_tool
-    from hilbench.report.build import build, require_results
+    from hilbench.report.allure import tool
+    from hilbench.report.allure.build import build, require_results
 
     if results is None:
         above = (folder / _USUAL for folder in Path.cwd().parents)
@@ -51,7 +51,7 @@ def report(
     output, trends = output or results.parent / "allure-report", trends or results.parent / "allure-history"
     try:
         require_results(results)
-        allure = allure_tool.find(program)
+        allure = tool.find(program)
         problems = build(allure, results, output, trends, one_file=not many_files)
     except OSError as error:
         raise InputError(

@@ -11,9 +11,9 @@ import yaml
 
 from hilbench.budget.judgement import Finding
 from hilbench.history.figures import is_latency, worse_by_unit, worse_side
-from hilbench.history.query import Entry, Filter, matching_entries, results_of
+from hilbench.history.query import Filter, IndexEntry, matching_entries, results_of
+from hilbench.history.regression.trend import convert
 from hilbench.history.store import History
-from hilbench.history.trend import convert
 from hilbench.history.wording import printable, when
 from hilbench.measurement.units import UNITS
 from hilbench.text import count
@@ -31,7 +31,7 @@ class Calibration:
 
     def entries(self, chosen: Filter) -> Iterator[str]:
         """Each as YAML. The boards of a pool share one, since `where` names the pool."""
-        groups: dict[tuple[str, str], list[Entry]] = {}
+        groups: dict[tuple[str, str], list[IndexEntry]] = {}
         for entry in matching_entries(self.history, chosen):
             if entry.valid:
                 function = entry.subject.test.partition("::")[2].partition("[")[0]
@@ -43,7 +43,7 @@ class Calibration:
             if all(part.isidentifier() for part in function.split("::")):
                 yield self._entry(function, where, _current(entries, self.runs))
 
-    def _entry(self, function: str, where: str, entries: Sequence[Entry]) -> str:
+    def _entry(self, function: str, where: str, entries: Sequence[IndexEntry]) -> str:
         results = [results_of(self.history, entry.row) for entry in entries]
         findings = self._findings(entries[-1])
         kept = [f for f in findings if f.baseline or f.condition.startswith("==") or _is_sanity_check(f)]
@@ -64,7 +64,7 @@ class Calibration:
             return f"# {function}: no limit proposed, as it is not known which way its metrics get worse."
         return "\n".join([remark, f"- test: {function}", f"  where: {where}", "  limits:", *lines])
 
-    def _findings(self, entry: Entry) -> list[Finding]:
+    def _findings(self, entry: IndexEntry) -> list[Finding]:
         (row,) = self.history.database.rows("SELECT account FROM tests WHERE id = ?", entry.test_row)
         return [
             Finding.model_validate(finding)
@@ -101,9 +101,9 @@ def _unlimited(results: dict[str, Any]) -> list[str]:
     return [name for name in _HEADLINES if name in results] or [name for name in results if "[" not in name]
 
 
-def _current(entries: Sequence[Entry], runs: int) -> list[Entry]:
+def _current(entries: Sequence[IndexEntry], runs: int) -> list[IndexEntry]:
     """Each board's latest runs with its latest settings."""
-    boards: dict[tuple[str, str, str], list[Entry]] = {}
+    boards: dict[tuple[str, str, str], list[IndexEntry]] = {}
     for entry in entries:
         boards.setdefault((entry.subject.place, entry.subject.test, entry.subject.measurement), []).append(
             entry
@@ -114,7 +114,7 @@ def _current(entries: Sequence[Entry], runs: int) -> list[Entry]:
     return sorted(current, key=lambda entry: entry.run.started)
 
 
-def _where(entry: Entry) -> dict[str, object]:
+def _where(entry: IndexEntry) -> dict[str, object]:
     subject = entry.subject
     name, _, number = subject.measurement.rpartition("#")
     measurement = name.strip() if "#" in subject.measurement and number.isdigit() else subject.measurement

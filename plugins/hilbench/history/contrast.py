@@ -7,23 +7,23 @@ from typing import Any
 
 from hilbench.budget.judgement import Difference
 from hilbench.errors import InputError
-from hilbench.history.baseline import WINDOW
 from hilbench.history.differences import differences
 from hilbench.history.figures import worse_by_unit, worse_side
 from hilbench.history.provenance import resolve_commit
 from hilbench.history.query import (
-    Entry,
     Filter,
+    IndexEntry,
     find_commit,
     find_run,
     matching_entries,
     matching_rows,
     results_of,
 )
+from hilbench.history.regression.baseline import WINDOW
+from hilbench.history.regression.trend import convert
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
-from hilbench.history.trend import convert
 from hilbench.measurement.spelling import suggest
 from hilbench.measurement.units import UNITS
 
@@ -72,8 +72,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Pair:
-    before: Sequence[Entry]
-    after: Sequence[Entry]
+    before: Sequence[IndexEntry]
+    after: Sequence[IndexEntry]
     """The latest valid records of one subject, all of one commit, oldest first."""
     differences: Sequence[Difference]
     changes: Sequence[Change]
@@ -160,9 +160,9 @@ def _unmeasured(history: History, chosen: Filter) -> list[str]:
     ]
 
 
-def _latest(history: History, chosen: Filter, *, prefer_committed: bool) -> dict[Subject, list[Entry]]:
+def _latest(history: History, chosen: Filter, *, prefer_committed: bool) -> dict[Subject, list[IndexEntry]]:
     """For each test, board and system, the records with its latest settings and commit."""
-    groups: dict[Subject, list[Entry]] = {}
+    groups: dict[Subject, list[IndexEntry]] = {}
     for entry in matching_entries(history, chosen):
         groups.setdefault(replace(entry.subject, experiment=""), []).append(entry)
     latest = {}
@@ -183,8 +183,8 @@ def _tested_the_same(one: Run, other: Run) -> bool:
 
 
 def _matches(
-    before: dict[Subject, list[Entry]], after: dict[Subject, list[Entry]]
-) -> Iterator[tuple[list[Entry], list[Entry]]]:
+    before: dict[Subject, list[IndexEntry]], after: dict[Subject, list[IndexEntry]]
+) -> Iterator[tuple[list[IndexEntry], list[IndexEntry]]]:
     """Takes what it pairs out of both."""
     for likeness in _LIKENESSES:
         groups: dict[Hashable, tuple[list[Subject], list[Subject]]] = {}
@@ -199,7 +199,7 @@ def _matches(
                         del side[subject]
 
 
-def _changes(history: History, before: Sequence[Entry], after: Sequence[Entry]) -> Iterator[Change]:
+def _changes(history: History, before: Sequence[IndexEntry], after: Sequence[IndexEntry]) -> Iterator[Change]:
     old, new = ([results_of(history, entry.row) for entry in side] for side in (before, after))
     for metric, result in (old[-1] | new[-1]).items():
         limited = [

@@ -42,7 +42,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexEntry:
     """A record's place in the history, without its body."""
 
     run: Run
@@ -75,9 +75,9 @@ def matching_rows(history: History, chosen: Filter) -> list[Any]:
     return history.database.rows(f"SELECT {columns} {_FROM} {where} {order}", *values)
 
 
-def matching_entries(history: History, chosen: Filter) -> list[Entry]:
+def matching_entries(history: History, chosen: Filter) -> list[IndexEntry]:
     return [
-        Entry(
+        IndexEntry(
             run=Run.from_row(row),
             subject=Subject.from_row(row),
             row=row["record_row"],

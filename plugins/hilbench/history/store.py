@@ -16,10 +16,10 @@ from hilbench.budget.judge import faults_of
 from hilbench.budget.judgement import Judgement
 from hilbench.history.database import Database, HistoryError, insert, pack, stamp
 from hilbench.history.figures import figures
+from hilbench.history.regression.trend import Trend, change_points, points
 from hilbench.history.renames import Source, subject_of
 from hilbench.history.run import Run
 from hilbench.history.subject import KEY, Subject
-from hilbench.history.trend import Trend, change_points, points
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
 
@@ -74,20 +74,20 @@ class History:
     def save(self, run: Run, *accounts: str) -> None:
         """Adds tests, each as the JSON of its account: all of them or none."""
         parsed = [_Account.model_validate_json(text) for text in accounts]
-        results = {r.id: figures(r, account.judgements) for account in parsed for r in account.records}
-        subjects = {r.id: self._subject(run, account, r) for account in parsed for r in account.records}
+        results = {r.id: figures(r, judged.judgements) for judged in parsed for r in judged.records}
+        subjects = {r.id: self._subject(run, judged, r) for judged in parsed for r in judged.records}
         with self.database.transaction() as connection:
             run_id, _ = insert(connection, "runs", run.row(), "uid")
             connection.execute("UPDATE runs SET complete = ? WHERE id = ?", (run.complete, run_id))
-            for account, text in zip(parsed, accounts, strict=True):
-                test_id, _ = insert(connection, "tests", {"run": run_id, **_test_row(account, text)}, "uid")
-                for record in account.records:
+            for judged, text in zip(parsed, accounts, strict=True):
+                test_id, _ = insert(connection, "tests", {"run": run_id, **_test_row(judged, text)}, "uid")
+                for record in judged.records:
                     row = {
                         "uid": record.id,
                         "test": test_id,
                         "subject": insert(connection, "subjects", subjects[record.id].row(), *KEY)[0],
                         "started": stamp(record.started),
-                        "valid": account.is_trusted and not faults_of(record.measurement),
+                        "valid": judged.is_trusted and not faults_of(record.measurement),
                         "body": pack(record.model_dump_json(exclude_defaults=True)),
                     }
                     record_id, _ = insert(connection, "records", row, "uid")
@@ -96,10 +96,10 @@ class History:
                         [(record_id, *astuple(figure)) for figure in results[record.id]],
                     )
 
-    def _subject(self, run: Run, account: _Account, record: Record) -> Subject:
-        if account.source is None:
-            return Subject.of(account.nodeid, record, account.records)
-        return subject_of(self.database, run, account.source, record, account.records)
+    def _subject(self, run: Run, judged: _Account, record: Record) -> Subject:
+        if judged.source is None:
+            return Subject.of(judged.nodeid, record, judged.records)
+        return subject_of(self.database, run, judged.source, record, judged.records)
 
     def branches(self) -> list[str]:
         return [row[0] for row in self.database.rows("SELECT DISTINCT branch FROM runs WHERE branch != ''")]
@@ -115,8 +115,8 @@ class History:
         """For `Account.model_validate`. Of a test that was tried again, the last."""
         accounts = []
         for row in self.tests(run):
-            account = self.document(row["account"])
-            accounts.append(account | {"records": [self.record(uid) for uid in account["records"]]})
+            judged = self.document(row["account"])
+            accounts.append(judged | {"records": [self.record(uid) for uid in judged["records"]]})
         return accounts
 
     def tests(self, run: Run) -> list[Any]:
@@ -167,18 +167,18 @@ class History:
         return self.database.document(stored)
 
 
-def _test_row(account: _Account, text: str) -> dict[str, Any]:
-    document = json.loads(text) | {"records": [record.id for record in account.records]}
+def _test_row(judged: _Account, text: str) -> dict[str, Any]:
+    document = json.loads(text) | {"records": [record.id for record in judged.records]}
     document.pop("context", None)
     document.pop("source", None)
-    file, separator, name = account.nodeid.partition("::")
+    file, separator, name = judged.nodeid.partition("::")
     return {
         "uid": secrets.token_hex(16),
         "ended": stamp(datetime.now(timezone.utc)),
-        "nodeid": (account.source.file if account.source else file) + separator + name,
-        "board": account.board or "",
-        "virtual": account.virtual or any(record.board.virtual for record in account.records),
-        "verdict": account.verdict,
-        "context": json.dumps(account.context),
+        "nodeid": (judged.source.file if judged.source else file) + separator + name,
+        "board": judged.board or "",
+        "virtual": judged.virtual or any(record.board.virtual for record in judged.records),
+        "verdict": judged.verdict,
+        "context": json.dumps(judged.context),
         "account": pack(json.dumps(document, separators=(",", ":"))),
     }

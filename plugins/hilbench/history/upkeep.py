@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import dropwhile
 from typing import Any
 
-from hilbench.history.baseline import WINDOW
 from hilbench.history.database import HistoryError, insert
-from hilbench.history.query import Entry, Filter, matching_entries, results_of
+from hilbench.history.query import Filter, IndexEntry, matching_entries, results_of
+from hilbench.history.regression.baseline import WINDOW
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import KEY
@@ -88,7 +88,7 @@ def remove(history: History, runs: Iterable[Run]) -> None:
 
 def accept(
     history: History, chosen: Filter, metrics: Sequence[str], reason: str, *, regressed_only: bool
-) -> list[tuple[Entry, Any]]:
+) -> list[tuple[IndexEntry, Any]]:
     """Makes figures the start of a new baseline, and returns them."""
     found = [
         (entry, result)

@@ -5,8 +5,8 @@ from datetime import datetime, timezone
 
 from hilbench.budget.judgement import Difference, Drift
 from hilbench.budget.wording import number
-from hilbench.history.baseline import Rule
-from hilbench.history.onset import suspects
+from hilbench.history.regression.baseline import Rule
+from hilbench.history.regression.onset import suspects
 from hilbench.history.run import Run
 from hilbench.history.subject import Subject
 from hilbench.measurement.quantity import Quantity, exactly

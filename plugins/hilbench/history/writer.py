@@ -23,10 +23,10 @@ class Writer:
         self._error: Exception | None = None
 
     def add(
-        self, account: str, context: Mapping[str, str], source: Mapping[str, object] | None = None
+        self, judged: str, context: Mapping[str, str], source: Mapping[str, object] | None = None
     ) -> None:
         added = {"context": context, "source": source}
-        self._thread.submit(lambda: self._save(json.dumps(json.loads(account) | added)))
+        self._thread.submit(lambda: self._save(json.dumps(json.loads(judged) | added)))
 
     def finish(self, complete: bool) -> str:
         """Waits until all is written. Returns what went wrong, if anything."""

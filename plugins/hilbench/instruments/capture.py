@@ -10,7 +10,7 @@ from labgrid.factory import target_factory
 from labgrid.protocol import ConsoleProtocol
 
 from hilbench.errors import BoardFault, InputError
-from hilbench.instruments.capture_link import CaptureLink, Reply
+from hilbench.instruments.capture_link import CaptureLink, MeterReply
 from hilbench.measurement.latency import Histogram, Series
 from hilbench.workloads.instruments import EdgeReading
 
@@ -135,7 +135,7 @@ class CaptureMeterDriver(Driver):  # type: ignore[misc]
         self._check(reply, command)
         return [int(field, 16) for field in reply.fields]
 
-    def _check(self, reply: Reply, command: str) -> None:
+    def _check(self, reply: MeterReply, command: str) -> None:
         if reply.is_refusal and (command == "A" or reply.run == self._run):
             raise BoardFault(f"{self._name} refused the request {command}; flash this release's firmware")
         if reply.run == 0:

@@ -16,7 +16,7 @@ _REFUSAL = "?"
 
 
 @dataclass(frozen=True)
-class Reply:
+class MeterReply:
     is_refusal: bool
     run: int
     """The run that the meter is in: 0 after a reset."""
@@ -36,7 +36,7 @@ class CaptureLink:
         # A reply that an earlier process left on the line must not match.
         self._tags = itertools.count(random.SystemRandom().randrange(1 << 30))
 
-    def ask(self, command: str, *arguments: int) -> Reply:
+    def ask(self, command: str, *arguments: int) -> MeterReply:
         tag = f"{next(self._tags):x}"
         request = frame(" ".join([command, tag, *(f"{number:x}" for number in arguments)]).encode())
         heard = bytearray()
@@ -57,7 +57,7 @@ class CaptureLink:
             "check its power, its firmware, and that TX and RX are crossed"
         )
 
-    def _listen(self, kind: str, tag: str, heard: bytearray) -> Reply | None:
+    def _listen(self, kind: str, tag: str, heard: bytearray) -> MeterReply | None:
         """None after silence or a damaged line. Sound replies to earlier requests are passed over."""
         deadline = time.monotonic() + self._timeout
         unfinished = b""
@@ -72,7 +72,7 @@ class CaptureLink:
             replies = [_words(line) for line in lines if line]
             for words in replies:
                 if words and words[0] in (kind, _REFUSAL) and words[1] == tag:
-                    return Reply(words[0] == _REFUSAL, int(words[2], 16), words[3:])
+                    return MeterReply(words[0] == _REFUSAL, int(words[2], 16), words[3:])
             if None in replies and not unfinished:
                 return None
         return None

@@ -11,29 +11,29 @@ from typing import Any
 
 from labgrid import target_factory
 
-from hilbench.board.access import HostAccess
 from hilbench.board.journal import Outstanding
-from hilbench.board.link import READ_BOOT_ID
 from hilbench.board.machine import Machine, Neighbours
-from hilbench.board.passwords import conceal_resources
 from hilbench.board.switcher import Switcher
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
-from hilbench.lab import identity
-from hilbench.lab.claims import HoldLost
+from hilbench.lab.config.targets import HOST, TargetConfig, config_at, read_models
 from hilbench.lab.held_board import HeldBoard, HeldConnection
-from hilbench.lab.hold import Hold
-from hilbench.lab.holds import Holds
-from hilbench.lab.places import HOST, Place, config_at, read_models
+from hilbench.lab.locking.manager import LockManager
+from hilbench.lab.locking.target_lock import TargetLock
+from hilbench.lab.ownership import identity
+from hilbench.lab.ownership.conflicts import LockLost
 from hilbench.lab.rebuild import rebuild
+from hilbench.link.protocol import READ_BOOT_ID
+from hilbench.target.access import HostAccess
+from hilbench.target.passwords import conceal_resources
 
 
 class Boards:
     def __init__(
         self,
         environment: Any,
-        places: Mapping[str, Place],
+        places: Mapping[str, TargetConfig],
         initial_state: str | None,
-        holds: Holds,
+        holds: LockManager,
         neighbours: Callable[[str], Neighbours],
         exclusively: Callable[[], AbstractContextManager[None]],
     ) -> None:
@@ -69,7 +69,7 @@ class Boards:
             self._boards[name].journal.outstanding = self._outstanding.setdefault(name, Outstanding())
         return self._boards[name]
 
-    def boot(self, board: HeldBoard, hold: Hold, system: str | None) -> None:
+    def boot(self, board: HeldBoard, hold: TargetLock, system: str | None) -> None:
         if hold.is_brief and hold.was_contested and not hold.is_private:
             board.connection.leave_running()
         if not (hold.is_private or board.connection.is_connected or board.settings.systems):
@@ -105,7 +105,7 @@ class Boards:
     def build_target(self, name: str) -> Any:
         """labgrid's own fixtures share the target, since two could not hold one serial port."""
         targets, place, hold = self._environment.targets, self._places[name], self._holds.get(name)
-        config = config_at(place, hold.place) if hold and hold.lease else copy.deepcopy(place.config)
+        config = config_at(place, hold.place) if hold and hold.acquisition else copy.deepcopy(place.config)
         if name not in targets:
             targets[name] = target_factory.make_target(name, config, env=self._environment)
         elif name in self._built:
@@ -165,7 +165,7 @@ class Boards:
                 raise BoardFault(str(error)) from None
             raise
 
-    def _lock_running(self, board: HeldBoard, hold: Hold, boot_id: str) -> bool:
+    def _lock_running(self, board: HeldBoard, hold: TargetLock, boot_id: str) -> bool:
         """False if it had to wait."""
         attempt = partial(hold.attempt_running, identity.keys_once_running(board.target, boot_id))
         if attempt():
@@ -175,5 +175,5 @@ class Boards:
 
     def _require_hold(self, name: str) -> None:
         if (hold := self._holds.get(name)) is None:
-            raise HoldLost(f"{name} is not held by this run at present; use it only inside its test")
+            raise LockLost(f"{name} is not held by this run at present; use it only inside its test")
         hold.require_no_loss()

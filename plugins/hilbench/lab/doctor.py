@@ -5,12 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from labgrid.driver import PyVISADriver
 
-from hilbench.board import drivers
-from hilbench.board.board import Board
-from hilbench.board.rig import root_cause
 from hilbench.errors import HilbenchError
-from hilbench.lab.claims import Unavailable
+from hilbench.experiment.board import Board
 from hilbench.lab.lab import Lab
+from hilbench.lab.ownership.conflicts import Unavailable
+from hilbench.target import links
+from hilbench.target.drivers import root_cause
 from hilbench.workloads.responder import loaded
 
 _NEEDED = ("cyclictest", "stress")
@@ -23,22 +23,24 @@ zcat /proc/config.gz | grep -x CONFIG_RT_GROUP_SCHED=y
 """
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     level: Literal["ok", "note", "FAULT"]
     subject: str
     text: str
 
 
-def examine(lab: Lab, name: str) -> Iterator[Finding]:
+def examine(lab: Lab, name: str) -> Iterator[Diagnosis]:
     try:
         board = lab.take(name)
     except HilbenchError as error:
-        yield Finding("FAULT", "place" if isinstance(error, Unavailable) else "boot", str(error))
+        yield Diagnosis("FAULT", "place" if isinstance(error, Unavailable) else "boot", str(error))
         return
     seen = board.fingerprint
     kind = f"{seen.model}{' (a virtual board)' * seen.virtual}"
-    yield Finding("ok", "board", f"{kind}, {len(seen.cpus)} CPUs, {seen.memory // 2**20} MiB, {seen.kernel}")
-    examinations: list[tuple[str, Callable[[Board], Iterator[Finding]]]] = [
+    yield Diagnosis(
+        "ok", "board", f"{kind}, {len(seen.cpus)} CPUs, {seen.memory // 2**20} MiB, {seen.kernel}"
+    )
+    examinations: list[tuple[str, Callable[[Board], Iterator[Diagnosis]]]] = [
         ("link", _links),
         ("privilege", _privilege),
         ("SCHED_FIFO", _fifo),
@@ -53,48 +55,48 @@ def examine(lab: Lab, name: str) -> Iterator[Finding]:
         try:
             yield from examination(board)
         except HilbenchError as error:
-            yield Finding("FAULT", subject, str(error))
+            yield Diagnosis("FAULT", subject, str(error))
 
 
-def _links(board: Board) -> Iterator[Finding]:
+def _links(board: Board) -> Iterator[Diagnosis]:
     # The best one last, so that it is the one left in use.
-    for driver in reversed(drivers.command_drivers(board.target)):
-        name = drivers.link_name(driver)
+    for driver in reversed(links.command_drivers(board.target)):
+        name = links.link_name(driver)
         try:
             board.connection.use(driver, 5)
             board.run("true")
-            yield Finding("ok", "link", name)
+            yield Diagnosis("ok", "link", name)
         except Exception as error:  # labgrid's drivers raise anything
             remedy = (
                 "address, port, user and key" if name == "SSH" else "device, baud rate, prompts and password"
             )
-            yield Finding("FAULT", "link", f"{name}: {root_cause(error)}; check the {remedy}")
-    power = board.connection.rig.power
+            yield Diagnosis("FAULT", "link", f"{name}: {root_cause(error)}; check the {remedy}")
+    power = board.connection.target_drivers.power
     if power is None:
-        yield Finding("note", "power", "there is no switch, so a board that hangs cannot be recovered")
-    elif board.connection.rig.is_powered() is False:
-        yield Finding(
+        yield Diagnosis("note", "power", "there is no switch, so a board that hangs cannot be recovered")
+    elif board.connection.target_drivers.is_powered() is False:
+        yield Diagnosis(
             "FAULT", "power", "the switch says off, yet the board answers; check the outlet's number"
         )
     else:
-        yield Finding("ok", "power", type(power).__name__)
+        yield Diagnosis("ok", "power", type(power).__name__)
 
 
-def _privilege(board: Board) -> Iterator[Finding]:
+def _privilege(board: Board) -> Iterator[Diagnosis]:
     if board.run("id -u").stdout.strip() == "0":
-        yield Finding("ok", "privilege", "commands run as root")
+        yield Diagnosis("ok", "privilege", "commands run as root")
     else:
         reason = board.connection.unprivileged or "the option 'sudo' is off"
-        yield Finding("FAULT", "privilege", f"tuning and the kernel log need root: {reason}")
+        yield Diagnosis("FAULT", "privilege", f"tuning and the kernel log need root: {reason}")
 
 
-def _fifo(board: Board) -> Iterator[Finding]:
+def _fifo(board: Board) -> Iterator[Diagnosis]:
     if board.has_tool("chrt"):
         attempt = board.run("chrt -f 99 true", check=False)
     else:
         attempt = board.run([board.tool("cyclictest").path, "-q", "-p99", "-l1"], check=False)
     if attempt.status == 0:
-        yield Finding("ok", "SCHED_FIFO", "allowed")
+        yield Diagnosis("ok", "SCHED_FIFO", "allowed")
         return
     groups = board.run(_RT_GROUP, check=False).stdout.split()
     if board.run("id -u").stdout.strip() != "0":
@@ -107,73 +109,75 @@ def _fifo(board: Board) -> Iterator[Finding]:
         )
     else:
         remedy = board.virtual_advice or "root lacks CAP_SYS_NICE, as in a container; grant it"
-    yield Finding("FAULT", "SCHED_FIFO", f"refused: {remedy}")
+    yield Diagnosis("FAULT", "SCHED_FIFO", f"refused: {remedy}")
 
 
-def _tools(board: Board) -> Iterator[Finding]:
+def _tools(board: Board) -> Iterator[Diagnosis]:
     for name in (*_NEEDED, *_USEFUL):
         try:
             tool = board.tool(name)
-            yield Finding("ok", name, tool.version or tool.path)
+            yield Diagnosis("ok", name, tool.version or tool.path)
         except HilbenchError as error:
-            yield Finding("FAULT" if name in _NEEDED else "note", name, str(error))
+            yield Diagnosis("FAULT" if name in _NEEDED else "note", name, str(error))
 
 
-def _governor(board: Board) -> Iterator[Finding]:
+def _governor(board: Board) -> Iterator[Diagnosis]:
     with board.tuned(governor="performance"):
         absent = [note for note in board.tuner.notes if note not in board.journal.notes]
-    yield Finding("note", "governor", absent[0]) if absent else Finding("ok", "governor", "can be locked")
+    yield Diagnosis("note", "governor", absent[0]) if absent else Diagnosis("ok", "governor", "can be locked")
 
 
-def _journal(board: Board) -> Iterator[Finding]:
+def _journal(board: Board) -> Iterator[Diagnosis]:
     for note in board.journal.notes:
-        yield Finding("FAULT", "journal", note)
+        yield Diagnosis("FAULT", "journal", note)
 
 
-def _health(board: Board) -> Iterator[Finding]:
+def _health(board: Board) -> Iterator[Diagnosis]:
     if board.run("dmesg >/dev/null", check=False).status == 0:
-        yield Finding("ok", "kernel log", "readable")
+        yield Diagnosis("ok", "kernel log", "readable")
     else:
-        yield Finding(
+        yield Diagnosis(
             "note", "kernel log", "unreadable, so an oops may go unseen; log in as root or with sudo"
         )
     if (zone := board.cpu_zone) is None:
-        yield Finding(
+        yield Diagnosis(
             "note", "heat", "no CPU thermal zone is known; set the model's 'cpu_zone' and 'throttle_celsius'"
         )
         return
     degrees = int(board.run(["cat", f"{zone.folder}/temp"]).stdout) / 1000
     state = f"{degrees:g} °C; it throttles at {zone.throttle_celsius:g} °C"
     yield (
-        Finding("ok", "heat", state)
+        Diagnosis("ok", "heat", state)
         if degrees < zone.cool_celsius
-        else Finding("FAULT", "heat", f"{state}: cool it")
+        else Diagnosis("FAULT", "heat", f"{state}: cool it")
     )
 
 
-def _peer(board: Board) -> Iterator[Finding]:
+def _peer(board: Board) -> Iterator[Diagnosis]:
     if board.settings.peer is not None:
         address = board.peer.address
         if board.has_tool("ping") and board.run(["ping", "-c1", "-W2", address], check=False).status != 0:
-            yield Finding(
+            yield Diagnosis(
                 "FAULT", "peer", f"{address} does not answer a ping; check the cable and the option 'address'"
             )
         else:
-            yield Finding("ok", "peer", f"{board.peer.name} at {address}")
+            yield Diagnosis("ok", "peer", f"{board.peer.name} at {address}")
 
 
-def _instruments(board: Board) -> Iterator[Finding]:
+def _instruments(board: Board) -> Iterator[Diagnosis]:
     if board.settings.generator is not None:
-        yield Finding("ok", "generator", board.generator.identity)
+        yield Diagnosis("ok", "generator", board.generator.identity)
     if board.settings.meter is not None:
-        yield Finding("ok", "meter", board.meter.identity)
+        yield Diagnosis("ok", "meter", board.meter.identity)
     if board.settings.irq is not None:
         with loaded(board):
-            yield Finding("ok", "responder", "loads")
+            yield Diagnosis("ok", "responder", "loads")
     instrument: Any
     for instrument in (driver for driver in board.target.drivers if isinstance(driver, PyVISADriver)):
         try:
             board.target.activate(instrument)
-            yield Finding("ok", "instrument", instrument.get_session().query("*IDN?").strip())
+            yield Diagnosis("ok", "instrument", instrument.get_session().query("*IDN?").strip())
         except Exception as error:  # pyvisa's backends raise anything
-            yield Finding("FAULT", "instrument", f"{root_cause(error)}; check its cable and its VISA address")
+            yield Diagnosis(
+                "FAULT", "instrument", f"{root_cause(error)}; check its cable and its VISA address"
+            )

@@ -7,13 +7,13 @@ from typing import Any
 
 from labgrid.driver import ShellDriver
 
-from hilbench.board.board import Board
-from hilbench.board.connection import Connection
 from hilbench.board.machine import Machine
-from hilbench.board.models import BoardModel
 from hilbench.board.result import Result
 from hilbench.board.tuning import Tuner, Tuning
 from hilbench.errors import BoardFault
+from hilbench.experiment.board import Board
+from hilbench.target.connection import Connection
+from hilbench.target.models import BoardModel
 
 
 class HeldConnection(Connection):

@@ -6,34 +6,37 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
-from hilbench.board.board import Board
 from hilbench.board.machine import Machine, Neighbours
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
-from hilbench.lab.bench import Bench
+from hilbench.experiment.board import Board
 from hilbench.lab.boards import Boards
-from hilbench.lab.claims import HoldLost, Unavailable
+from hilbench.lab.config.targets import HOST, ROLES, TargetConfig
 from hilbench.lab.held_board import HeldBoard
-from hilbench.lab.hold import Hold, Terms
-from hilbench.lab.holds import Holds
-from hilbench.lab.places import HOST, ROLES, Place
-from hilbench.lab.strikes import Strikes
-from hilbench.lab.waiting import Deadlock
+from hilbench.lab.instruments import Instruments
+from hilbench.lab.locking.manager import LockManager
+from hilbench.lab.locking.target_lock import LockOptions, TargetLock
+from hilbench.lab.locking.waiting import Deadlock
+from hilbench.lab.ownership.conflicts import LockLost, Unavailable
+from hilbench.lab.quarantine import Quarantine
 
 
 class Lab:
     def __init__(
         self,
         environment: Any,
-        places: Mapping[str, Place],
+        places: Mapping[str, TargetConfig],
         initial_state: str | None = None,
-        terms: Terms | None = None,
+        terms: LockOptions | None = None,
     ) -> None:
         self.needs: Collection[str] = ()
         """What the present test declared. A peer or an instrument among them is held with the board."""
         self._places = places
-        self._strikes = Strikes()
-        self._holds = Holds(
-            environment, terms or Terms(), self._disconnect, lambda name: self._strikes.count(name) > 0
+        self._quarantine = Quarantine()
+        self._holds = LockManager(
+            environment,
+            terms or LockOptions(),
+            self._disconnect,
+            lambda name: self._quarantine.count(name) > 0,
         )
         self._boards = Boards(
             environment, places, initial_state, self._holds, self._neighbours, self._exclusively
@@ -45,9 +48,9 @@ class Lab:
         self._after_test = ExitStack()
         self._measuring = threading.RLock()
         self._mishap: InvalidMeasurement | None = None
-        self.bench = Bench(self._boards.build_target, places, self._hold_for_test)
+        self.instruments = Instruments(self._boards.build_target, places, self._hold_for_test)
 
-    def take(self, seat: Place | str, system: str | None = None) -> Board:
+    def take(self, seat: TargetConfig | str, system: str | None = None) -> Board:
         """The board, at a shell of that system or of its default one. Raises InvalidMeasurement."""
         place = self._place(seat)
         if place.name in self._ready:
@@ -78,19 +81,19 @@ class Lab:
         """For the present test, a seat that names tags means that very place of the coordinator."""
         self._pinned[seat] = place
 
-    def hold(self, seat: Place | str) -> None:
+    def hold(self, seat: TargetConfig | str) -> None:
         """Waits for the board and for what the test declared, without touching them."""
         place = self._place(seat)
-        self._strikes.require_in(place)
+        self._quarantine.require_in(place)
         helpers = {getattr(place.settings, role) for role in ROLES if role in self.needs}
         # In one order for all, so that two boards that are each other's peers cannot deadlock.
         for name in sorted({place.name, *helpers} & self._places.keys()):
             self._hold_for_test(name, is_brief=name != place.name)
 
-    def is_set_aside(self, seat: Place | str) -> bool:
+    def is_set_aside(self, seat: TargetConfig | str) -> bool:
         """It kept failing, so `take` refuses it for the rest of the run; or the wait for it ran out."""
         place = self._place(seat)
-        return self._strikes.is_out(place) or place.name in self._holds.timed_out
+        return self._quarantine.is_out(place) or place.name in self._holds.timed_out
 
     def confirm(self) -> None:
         """Raises InvalidMeasurement unless all that the test uses has been its own throughout."""
@@ -116,11 +119,11 @@ class Lab:
         for name in self._ready:
             board, hold = self._in_use[name], self._holds.get(name)
             if board.connection.loss and hold and not hold.loss():
-                self._strikes.lost(name, board.connection.loss)
+                self._quarantine.lost(name, board.connection.loss)
             elif board.has_measured:
-                self._strikes.measured(name)
+                self._quarantine.measured(name)
         for name in self._names_in_use():
-            if self._is_instrument(name) and not self.bench.is_driving:
+            if self._is_instrument(name) and not self.instruments.is_driving:
                 self._holds.drop(name)
         self._in_use.clear()
         self._ready.clear()
@@ -128,16 +131,18 @@ class Lab:
         self.needs, self._mishap = (), None
         self._holds.rest(self._names_in_use())
 
-    def give_up(self, seat: Place | str) -> None:
+    def give_up(self, seat: TargetConfig | str) -> None:
         """Between tests: closes the board and lets others have it. A later `take` starts afresh."""
         place = self._place(seat)
         with self._holds.undisturbed():
             self._boards.close_board(place.name)
             # Once released, a bad board would come straight back as another seat of its pool.
-            if not (place.settings.tags and self._strikes.is_out(place) and self._has_sibling_in_play(place)):
+            if not (
+                place.settings.tags and self._quarantine.is_out(place) and self._has_sibling_in_play(place)
+            ):
                 self._holds.drop(place.name)
 
-    def done_with(self, seat: Place | str) -> None:
+    def done_with(self, seat: TargetConfig | str) -> None:
         """It has no tests left, but may still serve as a peer while nobody else wants it."""
         name = self._place(seat).name
         if (hold := self._holds.get(name)) is None or hold.is_private:
@@ -157,12 +162,12 @@ class Lab:
         with self._holds.undisturbed(), ExitStack() as stack:
             stack.callback(self._holds.close)
             stack.callback(self._boards.close)
-            self.bench.close()
+            self.instruments.close()
 
-    def _place(self, seat: Place | str) -> Place:
+    def _place(self, seat: TargetConfig | str) -> TargetConfig:
         return self._places[seat if isinstance(seat, str) else seat.name]
 
-    def _has_sibling_in_play(self, place: Place) -> bool:
+    def _has_sibling_in_play(self, place: TargetConfig) -> bool:
         return any(each.pool == place.pool and not self.is_set_aside(each) for each in self._places.values())
 
     def _is_instrument(self, name: str) -> bool:
@@ -171,7 +176,7 @@ class Lab:
     def _names_in_use(self) -> list[str]:
         return [hold.target.name for hold in self._holds.in_use()]
 
-    def _bring_up(self, place: Place, system: str | None) -> HeldBoard:
+    def _bring_up(self, place: TargetConfig, system: str | None) -> HeldBoard:
         name, hold = place.name, self._hold_for_test(place.name)
         board = self._in_use[name] = self._boards.board(name)
         if place.settings.tags:
@@ -180,12 +185,12 @@ class Lab:
             self._silence_generator(board)
         try:
             self._boards.boot(board, hold, system)
-        except (Unavailable, HoldLost):
+        except (Unavailable, LockLost):
             raise
         except BoardFault as fault:
-            self._strikes.failed_to_boot(name, str(fault))
+            self._quarantine.failed_to_boot(name, str(fault))
             raise
-        self._strikes.booted(name)
+        self._quarantine.booted(name)
         board.connection.loss, board.has_measured = None, False
         board.fingerprint = board.fingerprint.model_copy(update={"name": place.pool, "place": hold.place})
         self._ready[name] = system
@@ -196,10 +201,12 @@ class Lab:
         if (name := board.settings.generator) is not None:
             with suppress(HilbenchError), self._holds.if_free(self._places[name]) as is_free:
                 if is_free:
-                    self.bench.open_generator(board)
+                    self.instruments.open_generator(board)
 
-    def _hold_for_test(self, name: str, *, is_brief: bool = True) -> Hold:
-        can_pause = not self.bench.is_driving and all(each.tuner.can_pause for each in self._in_use.values())
+    def _hold_for_test(self, name: str, *, is_brief: bool = True) -> TargetLock:
+        can_pause = not self.instruments.is_driving and all(
+            each.tuner.can_pause for each in self._in_use.values()
+        )
         try:
             return self._holds.use(
                 self._places[name], self._pinned.get(name), is_brief=is_brief, may_step_back=can_pause
@@ -213,7 +220,7 @@ class Lab:
             self._mishap = error
             raise
 
-    def _step_back(self, name: str, *, is_brief: bool) -> Hold:
+    def _step_back(self, name: str, *, is_brief: bool) -> TargetLock:
         """Lets the other side of a deadlock go first, and then takes everything up as it was."""
         held = {hold.target.name: hold.is_brief for hold in self._holds.in_use()}
         paused = [(self._in_use[each], self._in_use[each].fingerprint) for each in self._ready]
@@ -245,13 +252,13 @@ class Lab:
 
     def _disconnect(self, name: str) -> None:
         self._boards.disconnect(name)
-        self.bench.disconnect(name)
+        self.instruments.disconnect(name)
 
     def _neighbours(self, name: str) -> Neighbours:
         return Neighbours(
             peer=partial(self._peer_of, name),
-            generator=lambda: self.bench.generator(self.board(name)),
-            meter=lambda: self.bench.meter(self.board(name)),
+            generator=lambda: self.instruments.generator(self.board(name)),
+            meter=lambda: self.instruments.meter(self.board(name)),
         )
 
     def _peer_of(self, name: str) -> Machine:
@@ -262,7 +269,7 @@ class Lab:
             return self._boards.host(name, partial(self.take, name))
         if peer in self._ready:
             return self._in_use[peer]
-        self._strikes.require_in(self._places[peer])
+        self._quarantine.require_in(self._places[peer])
         ready = self._bring_up(self._places[peer], None)
         # The test answers for what it measures or tunes there too.
         self._after_test.callback(setattr, ready, "observer", ready.observer)

@@ -5,19 +5,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from hilbench.lab.claims import Unavailable
-from hilbench.lab.hold import Terms
-from hilbench.lab.owner import Owner
-from hilbench.lab.places import Place
+from hilbench.lab.config.targets import TargetConfig
+from hilbench.lab.locking.target_lock import LockOptions
+from hilbench.lab.ownership.conflicts import Unavailable
+from hilbench.lab.ownership.owner import Owner
 
 if TYPE_CHECKING:
-    from hilbench.lab.coordinator import Coordinator
+    from hilbench.lab.coordinator.requests import Coordinator
 
 
 @contextmanager
 def connected(environment: Any, address: str | None = None) -> Iterator["Coordinator"]:
-    from hilbench.lab.client import coordinator_address  # gRPC is slow to import
-    from hilbench.lab.coordinator import Coordinator
+    from hilbench.lab.coordinator.client import coordinator_address
+    from hilbench.lab.coordinator.requests import Coordinator
 
     coordinator = Coordinator(address or coordinator_address(environment), Owner.this_process())
     try:
@@ -26,9 +26,9 @@ def connected(environment: Any, address: str | None = None) -> Iterator["Coordin
         coordinator.close()
 
 
-def count_seats(environment: Any, place: Place) -> int:
+def count_seats(environment: Any, place: TargetConfig) -> int:
     """One if the coordinator cannot tell: the test that takes that seat then reports why."""
-    from hilbench.lab.coordinator import has_tags
+    from hilbench.lab.coordinator.requests import has_tags
 
     with suppress(Unavailable), connected(environment) as coordinator:
         tagged = [each for each in coordinator.refresh().values() if has_tags(each, place.settings.tags)]
@@ -37,11 +37,11 @@ def count_seats(environment: Any, place: Place) -> int:
     return 1
 
 
-def every_place(environment: Any, place: Place) -> list[Place]:
+def every_place(environment: Any, place: TargetConfig) -> list[TargetConfig]:
     """For a target that names tags, a named target for each place that has them now."""
     if not place.settings.tags:
         return [place]
-    from hilbench.lab.coordinator import has_tags
+    from hilbench.lab.coordinator.requests import has_tags
 
     names = []
     with suppress(Unavailable), connected(environment) as coordinator:
@@ -55,9 +55,11 @@ def every_place(environment: Any, place: Place) -> list[Place]:
     return members or [place]
 
 
-def release_what_workers_left(environment: Any, places: Mapping[str, Place], terms: Terms) -> None:
+def release_what_workers_left(
+    environment: Any, places: Mapping[str, TargetConfig], terms: LockOptions
+) -> None:
     if any(place.remote_name is not None or place.settings.tags for place in places.values()):
-        from hilbench.lab.reclaim import reclaim_dead
+        from hilbench.lab.coordinator.reclaim import reclaim_dead
 
         with suppress(Unavailable), connected(environment) as coordinator:
             owners = {

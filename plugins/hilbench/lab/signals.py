@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from hilbench.board.interrupts import note
+from hilbench.target.stop_requests import note
 
 # `timeout` and CI runners signal both a process and its group, and the repeat would abort the clean-up.
 _DEAF_SECONDS = 10

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypedDict
 
-from hilbench.lab import host_locks
-from hilbench.lab.claims import SILENCE, Claim, key_of
-from hilbench.lab.coordinator import Coordinator
-from hilbench.lab.owner import Owner
+from hilbench.lab.coordinator.requests import Coordinator
+from hilbench.lab.locking import host_locks
+from hilbench.lab.ownership.conflicts import SILENCE, LockRequest, key_of
+from hilbench.lab.ownership.owner import Owner
 
 
-class Row(TypedDict):
+class StatusRow(TypedDict):
     name: str
     state: str
     """free, reserved, held, abandoned or waiting."""
@@ -24,13 +24,13 @@ class Row(TypedDict):
     note: str
 
 
-def coordinator_rows(coordinator: Coordinator) -> list[Row]:
+def coordinator_rows(coordinator: Coordinator) -> list[StatusRow]:
     claims = coordinator.claims()
     holders = {key: claim for claim in claims if claim.is_held for key in claim.keys}
     rows = []
     for name, place in sorted(coordinator.places.items()):
         tags = [f"{key}={value}" for key, value in sorted(place.tags.items())]
-        row = Row(name=name, state="free", owner=None, seconds=None, priority=None, what=tags, note="")
+        row = StatusRow(name=name, state="free", owner=None, seconds=None, priority=None, what=tags, note="")
         if claim := holders.get(key_of(name)):
             if place.acquired and Owner.parse(claim.owner):
                 claim = replace(claim, since=coordinator.last_sign_of_life(claim.owner))
@@ -42,22 +42,22 @@ def coordinator_rows(coordinator: Coordinator) -> list[Row]:
     return rows + [_row(claim, []) for claim in _queue(claims)]
 
 
-def host_rows() -> list[Row]:
+def host_rows() -> list[StatusRow]:
     claims = host_locks.claims()
-    held: dict[tuple[str, str], Row] = {}
+    held: dict[tuple[str, str], StatusRow] = {}
     for claim in sorted((each for each in claims if each.is_held and each.keys), key=lambda each: each.since):
         row = held.setdefault((claim.title, claim.owner), _row(claim, []))
         row["what"] = sorted({*row["what"], *claim.keys})
     return [*held.values(), *(_row(claim, sorted(claim.keys)) for claim in _queue(claims))]
 
 
-def _queue(claims: Iterable[Claim]) -> list[Claim]:
+def _queue(claims: Iterable[LockRequest]) -> list[LockRequest]:
     return sorted((claim for claim in claims if not claim.is_held), key=lambda claim: claim.turn)
 
 
-def _row(claim: Claim, what: list[str]) -> Row:
+def _row(claim: LockRequest, what: list[str]) -> StatusRow:
     state, priority = ("held", None) if claim.is_held else ("waiting", claim.priority)
-    return Row(
+    return StatusRow(
         name=claim.title,
         state=state,
         owner=claim.owner,
@@ -68,7 +68,7 @@ def _row(claim: Claim, what: list[str]) -> Row:
     )
 
 
-def _life(claim: Claim) -> tuple[str, str]:
+def _life(claim: LockRequest) -> tuple[str, str]:
     owner = Owner.parse(claim.owner)
     if owner is None:
         return "held", "by hand"
@@ -86,5 +86,5 @@ def _life(claim: Claim) -> tuple[str, str]:
     )
 
 
-def _age(claim: Claim) -> int:
+def _age(claim: LockRequest) -> int:
     return max(0, round(time.time() - claim.since))

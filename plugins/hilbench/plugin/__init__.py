@@ -1,16 +1,16 @@
 """pytest hooks and fixtures. They load into every pytest run, so they import the rest late."""
 
-from hilbench.plugin.fixtures import board, budget, hil_length, hil_system
-from hilbench.plugin.launch_tests import launch_test
-from hilbench.plugin.options import pytest_addoption, pytest_configure
-from hilbench.plugin.ros import ros
-from hilbench.plugin.ros2cli import ros2cli
-from hilbench.plugin.selection import (
+from hilbench.plugin.collection.selection import (
     pytest_collection_modifyitems,
     pytest_generate_tests,
     pytest_sessionstart,
 )
-from hilbench.plugin.verdicts import (
+from hilbench.plugin.fixtures.launch_tests import launch_test
+from hilbench.plugin.fixtures.measuring import board, budget, hil_length, hil_system
+from hilbench.plugin.fixtures.ros import ros
+from hilbench.plugin.fixtures.ros2cli import ros2cli
+from hilbench.plugin.options import pytest_addoption, pytest_configure
+from hilbench.plugin.verdict.hooks import (
     pytest_runtest_call,
     pytest_runtest_makereport,
     pytest_runtest_setup,
@@ -19,15 +19,15 @@ from hilbench.plugin.verdicts import (
 
 # Their hooks have the same names as others here.
 pytest_plugins = [
-    "hilbench.plugin.flame_graphs",
-    "hilbench.plugin.forgetting",
-    "hilbench.plugin.full_disk",
-    "hilbench.plugin.history",
-    "hilbench.plugin.holding",
-    "hilbench.plugin.instruments",
-    "hilbench.plugin.long_runs",
-    "hilbench.plugin.reporting",
-    "hilbench.plugin.scheduling",
+    "hilbench.plugin.fixtures.flame_graphs",
+    "hilbench.plugin.verdict.forgetting",
+    "hilbench.plugin.reporting.full_disk",
+    "hilbench.plugin.reporting.history",
+    "hilbench.plugin.fixtures.locking",
+    "hilbench.plugin.fixtures.instruments",
+    "hilbench.plugin.verdict.long_runs",
+    "hilbench.plugin.reporting.folders",
+    "hilbench.plugin.schedule.hooks",
 ]
 
 __all__ = [

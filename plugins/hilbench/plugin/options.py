@@ -5,7 +5,7 @@ import os
 import pytest
 
 from hilbench.errors import InputError
-from hilbench.plugin.summary import Summary
+from hilbench.plugin.reporting.summary import Summary
 
 LENGTHS = ("smoke", "nightly", "soak")
 _ONLY_LISTING = ("collectonly", "help", "markers", "showfixtures", "show_fixtures_per_test", "setupplan")
@@ -98,7 +98,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", marker)
     config.pluginmanager.register(Summary(config), "hilbench-summary")
     if path := place_file(config):
-        from hilbench.lab.environment import require_readable
+        from hilbench.lab.config.environment import require_readable
 
         try:
             require_readable(path)

@@ -10,20 +10,20 @@ from hilbench.errors import InputError
 from hilbench.plugin.options import has_desk_board
 
 if TYPE_CHECKING:
-    from hilbench.lab.hold import Terms
+    from hilbench.lab.config.targets import TargetConfig
     from hilbench.lab.lab import Lab
-    from hilbench.lab.places import Place
-    from hilbench.plugin.ledger import Ledger
+    from hilbench.lab.locking.target_lock import LockOptions
+    from hilbench.plugin.verdict.tracker import VerdictTracker
 
 LAB = pytest.StashKey["Lab"]()
-LEDGER = pytest.StashKey["Ledger"]()
+TRACKER = pytest.StashKey["VerdictTracker"]()
 EXCUSED = pytest.StashKey[bool]()
 """Whether xfail has excused every phase of a test that failed."""
 SHARED = "hilbench_holding"
 """The key in a worker's input for what all of a run's processes must agree on."""
 _SHARED = pytest.StashKey[dict[str, Any]]()
 _DESK = pytest.StashKey[Any]()
-_PLACES = pytest.StashKey[dict[str, "Place"]]()
+_PLACES = pytest.StashKey[dict[str, "TargetConfig"]]()
 
 
 def environment(config: pytest.Config) -> Any:
@@ -34,7 +34,7 @@ def environment(config: pytest.Config) -> Any:
     if not has_desk_board(config):
         return config.stash.get(LABGRID_ENV_KEY, None)
     if _DESK not in config.stash:
-        from hilbench.lab.desk import Desk
+        from hilbench.lab.config.desk import Desk
 
         desk = Desk(
             option.hil_ssh,
@@ -53,10 +53,10 @@ def environment(config: pytest.Config) -> Any:
     return config.stash[_DESK]
 
 
-def places(config: pytest.Config) -> dict[str, "Place"]:
+def places(config: pytest.Config) -> dict[str, "TargetConfig"]:
     if _PLACES not in config.stash:
-        from hilbench.board.passwords import mask
-        from hilbench.lab.places import read_places
+        from hilbench.lab.config.targets import read_places
+        from hilbench.target.passwords import mask
 
         overrides = {"may_reboot": True} if config.getoption("hil_reboot") else None
         try:
@@ -77,13 +77,13 @@ def shared_with_workers(config: pytest.Config) -> dict[str, Any]:
 
 
 def _shared(config: pytest.Config) -> dict[str, Any]:
-    from hilbench.lab.owner import new_run
+    from hilbench.lab.ownership.owner import new_run
 
     given = getattr(config, "workerinput", {}).get(SHARED)
     return config.stash.setdefault(_SHARED, given or {"run": new_run(), "seats": {}})
 
 
-def _count_seats(config: pytest.Config, place: "Place") -> int:
+def _count_seats(config: pytest.Config, place: "TargetConfig") -> int:
     from hilbench.lab.pools import count_seats
 
     counts: dict[str, int] = _shared(config)["seats"]
@@ -93,17 +93,17 @@ def _count_seats(config: pytest.Config, place: "Place") -> int:
     return counts[place.name]
 
 
-def terms(config: pytest.Config) -> "Terms":
-    from hilbench.lab.hold import Terms, seconds_to_wait
-    from hilbench.lab.owner import Owner
-    from hilbench.plugin.scheduling import say
+def terms(config: pytest.Config) -> "LockOptions":
+    from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
+    from hilbench.lab.ownership.owner import Owner
+    from hilbench.plugin.schedule.hooks import say
 
     try:
         wait = seconds_to_wait(config.getoption("hil_wait"))
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
     owner = Owner.this_process(_shared(config)["run"])
-    return Terms(wait, config.getoption("hil_priority"), owner, partial(say, config))
+    return LockOptions(wait, config.getoption("hil_priority"), owner, partial(say, config))
 
 
 def lab(config: pytest.Config) -> "Lab":
@@ -121,10 +121,10 @@ def lab(config: pytest.Config) -> "Lab":
     return config.stash[LAB]
 
 
-def ledger(item: pytest.Item) -> "Ledger":
+def tracker(item: pytest.Item) -> "VerdictTracker":
     """It outlives a rerun of the test, so that trying again never turns red into green."""
-    if LEDGER not in item.stash:
-        from hilbench.plugin.ledger import Ledger
+    if TRACKER not in item.stash:
+        from hilbench.plugin.verdict.tracker import VerdictTracker
 
-        item.stash[LEDGER] = Ledger(item)
-    return item.stash[LEDGER]
+        item.stash[TRACKER] = VerdictTracker(item)
+    return item.stash[TRACKER]

@@ -7,11 +7,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from hilbench.budget.judgement import Difference, Drift, Finding, Onset
-from hilbench.history.onset import onset_of, suspects
+from hilbench.history.regression.onset import onset_of, suspects
 from hilbench.history.run import abbreviate
 from hilbench.history.wording import when
 from hilbench.measurement.record import Record
-from hilbench.report.account import Account, titled
+from hilbench.report.judged_test import JudgedTest, titled
 from hilbench.report.past import Past
 from hilbench.report.rows import number, rounded
 
@@ -35,17 +35,17 @@ class Alert:
         return [(name, text) for name, text in (("Since", self.since), ("Changed", self.changed)) if text]
 
 
-def alerts(account: Account, past: Past) -> list[Alert]:
+def alerts(judged: JudgedTest, past: Past) -> list[Alert]:
     """Empty for a test that is green."""
     found, told = [], set()
-    for record in account.records:
-        broken = [finding for finding in account.findings_of(record) if finding.verdict == "fail"]
-        drifts = [drift for judgement in account.judgements_of(record) for drift in judgement.regressions]
-        found += [_over_budget(record, finding, past, Path(account.folder)) for finding in broken]
+    for record in judged.records:
+        broken = [finding for finding in judged.findings_of(record) if finding.verdict == "fail"]
+        drifts = [drift for judgement in judged.judgements_of(record) for drift in judgement.regressions]
+        found += [_over_budget(record, finding, past, Path(judged.folder)) for finding in broken]
         found += [_regression(record, d) for d in drifts if d.metric not in {f.metric for f in broken}]
         told |= {each.message for each in broken} | {each.message for each in drifts}
-    rest = [Alert(line) for line in account.cause.splitlines() if line.strip() and line not in told]
-    return [] if account.category is None else rest + found if account.verdict == "invalid" else found + rest
+    rest = [Alert(line) for line in judged.cause.splitlines() if line.strip() and line not in told]
+    return [] if judged.category is None else rest + found if judged.verdict == "invalid" else found + rest
 
 
 def is_web_address(text: str) -> bool:

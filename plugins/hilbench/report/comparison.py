@@ -23,7 +23,7 @@ _FEWEST_FOR_P99 = 100  # samples; of fewer, it is the maximum
 
 
 @dataclass(frozen=True)
-class Entry:
+class ComparedRecord:
     label: str
     figures: dict[str, Span]
     """In the units of `_UNITS`."""
@@ -36,10 +36,10 @@ class Entry:
         return None if span is None else float(span.low + span.high) / 2
 
 
-class Comparison:
+class SideBySide:
     """False unless there are at least two measurements with figures to compare."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[ComparedRecord]) -> None:
         self._entries = entries
         self._metrics = [m for m in (*_LATENCIES, *_VALUES) if any(m in e.figures for e in self._entries)]
 
@@ -74,7 +74,7 @@ class Comparison:
         figure.suptitle(f"Comparison on {boards_of(self._entries)}", parse_math=False)
         return plots.png(figure)
 
-    def _cell(self, entry: Entry, metric: str) -> str:
+    def _cell(self, entry: ComparedRecord, metric: str) -> str:
         span, first = entry.figures.get(metric), self._entries[0].middle(metric)
         if span is None:
             return "-"
@@ -120,11 +120,11 @@ class Comparison:
         axes.set_xlabel("cpu, % of one core" if metric == "cpu" else _heading(metric))
 
 
-def boards_of(entries: Sequence[Entry]) -> str:
+def boards_of(entries: Sequence[ComparedRecord]) -> str:
     return ", ".join(dict.fromkeys(entry.board for entry in entries))
 
 
-def entry_of(record: Record, label: str) -> Entry:
+def entry_of(record: Record, label: str) -> ComparedRecord:
     measurement = record.measurement
     figures = {metric.name: reading.span for metric, reading in latency_readings(measurement)}
     if figures.get("latency.count", Span.at(0)).low < _FEWEST_FOR_P99:
@@ -133,7 +133,7 @@ def entry_of(record: Record, label: str) -> Entry:
         # A user's workload may give one of these names to something else.
         if value.dimension is UNITS[_UNITS.get(name, "")][0]:
             figures[name] = Span.at(value.exact)
-    return Entry(
+    return ComparedRecord(
         f"{label}{' (unproven)' * plots.is_unproven(record)}{' (INVALID)' * bool(measurement.faults)}",
         {
             name: figures[name].times(1 / Fraction(UNITS[_UNITS.get(name, "")][1]))

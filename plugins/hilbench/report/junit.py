@@ -1,27 +1,27 @@
 """An account as JUnit properties."""
 
 from hilbench.measurement.metrics import all_metrics
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 from hilbench.report.unobserved import WORD, unobserved_in
 
 PREFIX = "hilbench."
 
 
-def properties(account: Account) -> list[tuple[str, str]]:
+def properties(judged: JudgedTest) -> list[tuple[str, str]]:
     found = [
-        ("verdict", account.verdict),
-        ("board", account.board or ""),
-        ("virtual", str(account.virtual).lower()),
+        ("verdict", judged.verdict),
+        ("board", judged.board or ""),
+        ("virtual", str(judged.virtual).lower()),
     ]
-    found += [("category", account.category.lower())] if account.category else []
-    found += [("note", text) for text in (*account.caveats, *account.notes)]
-    found += [("unobserved", f"{WORD}: {line}") for line in unobserved_in(account)]
-    for record in account.records:
+    found += [("category", judged.category.lower())] if judged.category else []
+    found += [("note", text) for text in (*judged.caveats, *judged.notes)]
+    found += [("unobserved", f"{WORD}: {line}") for line in unobserved_in(judged)]
+    for record in judged.records:
         prefix = f"{record.name}." if record.name else ""
         if not record.measurement.faults:
             metrics = all_metrics(record.measurement)
             found += [(prefix + name, str(value)) for name, value in metrics.items() if "[" not in name]
-        for judgement in account.judgements_of(record):
+        for judgement in judged.judgements_of(record):
             found += [(f"{prefix}budget", judgement.entry)] if judgement.entry else []
             found += [(f"{prefix}limit", f"{f.verdict}: {f.message}") for f in judgement.findings]
             found += [(f"{prefix}history", f"{d.status}: {d.message}") for d in judgement.drifts]

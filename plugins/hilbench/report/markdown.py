@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from hilbench.history.wording import ungated_headline
-from hilbench.report.account import (
+from hilbench.report.alerts import Alert, alerts, is_web_address
+from hilbench.report.judged_test import (
     CATEGORIES,
     CRASH,
     INVALID,
@@ -15,9 +16,8 @@ from hilbench.report.account import (
     OVER_BUDGET,
     REGRESSION,
     VIRTUAL,
-    Account,
+    JudgedTest,
 )
-from hilbench.report.alerts import Alert, alerts, is_web_address
 from hilbench.report.past import Past
 from hilbench.report.rows import rows
 from hilbench.report.unobserved import UnobservedChecks
@@ -58,7 +58,7 @@ class _Part:
 
 
 def summary(
-    accounts: Iterable[Account],
+    accounts: Iterable[JudgedTest],
     past: Past,
     facts: Mapping[str, str],
     remarks: Sequence[str],
@@ -70,22 +70,22 @@ def summary(
     slips: list[str] = []
     unobserved, unobserved_part = UnobservedChecks(), _Part(0.05)
     failures, invalid, table, notes = _Part(0.35), _Part(0.15), _Part(0.3), _Part(0.1)
-    for account in accounts:
-        kind = account.category or ("measured only" if account.measure_only else "passed")
-        counts["failed as expected" if account.expected else kind] += 1
-        caveats |= dict.fromkeys(account.caveats)
-        unobserved.add(account)
-        if account.category and not account.expected:
-            part = failures if account.verdict == "fail" else invalid
-            part.add("\n".join(_failure(account, alerts(account, past))))
-        table.add("\n".join(_line(account.test, account.where, *row[:5]) for row in rows(account)))
-        drifts = [drift for judgement in account.judgements for drift in judgement.drifts]
+    for judged in accounts:
+        kind = judged.category or ("measured only" if judged.measure_only else "passed")
+        counts["failed as expected" if judged.expected else kind] += 1
+        caveats |= dict.fromkeys(judged.caveats)
+        unobserved.add(judged)
+        if judged.category and not judged.expected:
+            part = failures if judged.verdict == "fail" else invalid
+            part.add("\n".join(_failure(judged, alerts(judged, past))))
+        table.add("\n".join(_line(judged.test, judged.where, *row[:5]) for row in rows(judged)))
+        drifts = [drift for judgement in judged.judgements for drift in judgement.drifts]
         blunt = [drift.message for drift in drifts if drift.is_blunt]
         ungated = [drift for drift in drifts if not drift.is_gated]
         slips += [drift.message for drift in ungated if drift.status == "unknown-branch"]
         counts.update(ungated=len(ungated), blunt=len(blunt))
-        for note in (*account.notes, *blunt):
-            notes.add(f"- On {text(f'{account.where}, {account.test}: {note}')}")
+        for note in (*judged.notes, *blunt):
+            notes.add(f"- On {text(f'{judged.where}, {judged.test}: {note}')}")
     blocks = [_title(counts, remarks), _provenance(facts), *(f"**{text(each)}.**" for each in remarks)]
     blocks += [f"> {_CAVEATS[caveat]}" for caveat in caveats]
     if slips:  # one name, so the first tells it all
@@ -129,8 +129,8 @@ def _provenance(facts: Mapping[str, str]) -> str:
     return " · ".join(filter(None, (*parts, _link("CI job", facts.get("link", "")))))
 
 
-def _failure(account: Account, found: Sequence[Alert]) -> Iterator[str]:
-    yield f"### {account.category}: {text(account.test)} on {text(account.where)}\n"
+def _failure(judged: JudgedTest, found: Sequence[Alert]) -> Iterator[str]:
+    yield f"### {judged.category}: {text(judged.test)} on {text(judged.where)}\n"
     for alert in found[:_MOST_ALERTS]:
         yield f"- **{text(alert.what)}**"
         for name, answer in alert.answers:
@@ -138,9 +138,9 @@ def _failure(account: Account, found: Sequence[Alert]) -> Iterator[str]:
             yield f"  - {name}: {text(answer)}{job and ', '}{job}"
     if len(found) > _MOST_ALERTS:
         yield f"- and {len(found) - _MOST_ALERTS} more"
-    if account.rerun:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", account.rerun))])
-        yield f"\n{fence}sh\n{account.rerun}\n{fence}"
+    if judged.rerun:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", judged.rerun))])
+        yield f"\n{fence}sh\n{judged.rerun}\n{fence}"
 
 
 def _line(*cells: str) -> str:

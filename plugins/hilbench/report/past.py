@@ -5,10 +5,10 @@ from pathlib import Path
 from hilbench.budget.judgement import Difference
 from hilbench.errors import InputError
 from hilbench.history.differences import differences
+from hilbench.history.regression.trend import Trend
 from hilbench.history.store import History
-from hilbench.history.trend import Trend
 from hilbench.measurement.record import Record
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 
 _RUNS = 60
 _HEADLINE_METRICS = ("latency.mean", "latency.max", "throughput", "cpu")
@@ -38,10 +38,10 @@ class Past:
             return None
         return trend if trend and trend.points else None
 
-    def trends(self, account: Account, record: Record) -> list[Trend]:
+    def trends(self, judged: JudgedTest, record: Record) -> list[Trend]:
         """Of each metric that has a limit, those that failed first."""
-        findings = account.findings_of(record)
-        metrics = [drift.metric for one in account.judgements_of(record) for drift in one.regressions]
+        findings = judged.findings_of(record)
+        metrics = [drift.metric for one in judged.judgements_of(record) for drift in one.regressions]
         metrics += [finding.metric for finding in sorted(findings, key=lambda f: f.verdict != "fail")]
         found = (self.trend(record, metric) for metric in dict.fromkeys(metrics or _HEADLINE_METRICS))
         return [trend for trend in found if trend]

@@ -12,7 +12,7 @@ from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Quantity, parse_quantity
 from hilbench.measurement.reading import read
 from hilbench.measurement.record import Record
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 from hilbench.report.rows import number
 
 FILE_NAME = "published.yaml"
@@ -26,20 +26,20 @@ class Publication:
     figures: dict[str, dict[str, Quantity]]
     """For each set-up, its metrics. `NAME:METRIC` belongs to the measurement of that name."""
 
-    def table(self, account: Account) -> tuple[list[str], list[list[str]]]:
+    def table(self, judged: JudgedTest) -> tuple[list[str], list[list[str]]]:
         units = {name: value.unit for setup in self.figures.values() for name, value in setup.items()}
         rows = [
-            [name, _measured(account, name, unit), *(str(s.get(name, "-")) for s in self.figures.values())]
+            [name, _measured(judged, name, unit), *(str(s.get(name, "-")) for s in self.figures.values())]
             for name, unit in units.items()
         ]
-        return ["metric", f"here, on {account.where}", *(f"published: {s}" for s in self.figures)], rows
+        return ["metric", f"here, on {judged.where}", *(f"published: {s}" for s in self.figures)], rows
 
 
-def publications(account: Account) -> list[Publication]:
+def publications(judged: JudgedTest) -> list[Publication]:
     """Raises InputError for a file that cannot be read."""
-    folder, function = Path(account.folder), account.test.partition("[")[0]
+    folder, function = Path(judged.folder), judged.test.partition("[")[0]
     names = {function, function.rpartition("::")[2]}
-    paths = (above / FILE_NAME for above in (folder, *folder.parents) if account.folder)
+    paths = (above / FILE_NAME for above in (folder, *folder.parents) if judged.folder)
     path = next((path for path in paths if path.exists()), None)
     return [each for each in load(path) if names & set(each.tests)] if path else []
 
@@ -75,9 +75,9 @@ def _figure(document: Document, name: str, node: yaml.Node) -> Quantity:
         raise document.error(node, str(error)) from None
 
 
-def _measured(account: Account, name: str, unit: str) -> str:
+def _measured(judged: JudgedTest, name: str, unit: str) -> str:
     measurement, _, metric = name.rpartition(":")
-    records = [record for record in account.records if not measurement or record.name == measurement.strip()]
+    records = [record for record in judged.records if not measurement or record.name == measurement.strip()]
     return ", ".join(filter(None, (_reading(record, metric, unit) for record in records))) or "-"
 
 

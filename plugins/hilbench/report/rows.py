@@ -8,7 +8,7 @@ from hilbench.budget.judgement import Drift
 from hilbench.measurement.metrics import all_metrics
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.record import Record
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 
 _NONE = "-"
 
@@ -22,16 +22,16 @@ class Row(NamedTuple):
     origin: str = ""
 
 
-def rows(account: Account) -> list[Row]:
-    found = [row for record in account.records for row in _rows(account, record)]
-    if account.verdict not in {row.verdict for row in found}:
-        found.append(Row(_NONE, _NONE, _NONE, _NONE, account.verdict))
+def rows(judged: JudgedTest) -> list[Row]:
+    found = [row for record in judged.records for row in _rows(judged, record)]
+    if judged.verdict not in {row.verdict for row in found}:
+        found.append(Row(_NONE, _NONE, _NONE, _NONE, judged.verdict))
     return found
 
 
-def _rows(account: Account, record: Record) -> Iterator[Row]:
+def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
     prefix = f"{record.name}: " if record.name else ""
-    for judgement in account.judgements_of(record):
+    for judgement in judged.judgements_of(record):
         for finding in judgement.findings:
             limit = finding.condition + " (fall-back)" * judgement.fallback
             value = finding.shown or _NONE
@@ -44,7 +44,7 @@ def _rows(account: Account, record: Record) -> Iterator[Row]:
                 finding.origin,
             )
         yield from (_against_history(prefix, drift) for drift in judgement.regressions)
-    if account.measure_only and not record.measurement.faults:
+    if judged.measure_only and not record.measurement.faults:
         for name, quantity in all_metrics(record.measurement).items():
             if "[" not in name:
                 yield Row(prefix + name, str(quantity), _NONE, _NONE, "measure-only")

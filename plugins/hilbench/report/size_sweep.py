@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from hilbench.report import plots
-from hilbench.report.comparison import Entry, boards_of
+from hilbench.report.comparison import ComparedRecord, boards_of
 from hilbench.report.rows import number
 
 
 class SizeSweep:
     """False unless some variant has more than one size."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[ComparedRecord]) -> None:
         self._boards = boards_of(entries)
         self._sizes: dict[float, str] = {}
         self._curves: dict[str, dict[float, float]] = {}

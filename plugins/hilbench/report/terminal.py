@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from hilbench.history.wording import printable
 from hilbench.report import unobserved
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 from hilbench.report.rows import rows
 from hilbench.text import columns
 
@@ -24,18 +24,18 @@ class Table:
     def __bool__(self) -> bool:
         return bool(self._rows)
 
-    def add(self, account: Account, order: int = 0) -> None:
+    def add(self, judged: JudgedTest, order: int = 0) -> None:
         """Tests are listed by `order`, and then as they came."""
-        board = account.board or "-"
-        self._rows += [(order, (account.test, board, *row[:5])) for row in rows(account)]
-        subject = f"{account.test} on {board}"
+        board = judged.board or "-"
+        self._rows += [(order, (judged.test, board, *row[:5])) for row in rows(judged)]
+        subject = f"{judged.test} on {board}"
         self._footnotes += [
-            (order, (f"{subject}: {line}", account.verdict)) for line in account.cause.splitlines()
+            (order, (f"{subject}: {line}", judged.verdict)) for line in judged.cause.splitlines()
         ]
-        self._footnotes += [(order, (f"{subject}: {note}", "")) for note in account.notes]
-        for caveat in account.caveats:
+        self._footnotes += [(order, (f"{subject}: {note}", "")) for note in judged.notes]
+        for caveat in judged.caveats:
             self._caveats.setdefault(caveat, {})[board] = None
-        self._unobserved.add(account)
+        self._unobserved.add(judged)
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """Each line, with the verdict that should colour it."""

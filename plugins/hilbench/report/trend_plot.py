@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hilbench.history.trend import ChangePoint, Point, Trend
+from hilbench.history.regression.trend import ChangePoint, Point, Trend
 from hilbench.measurement.record import Record
-from hilbench.report.account import titled
+from hilbench.report.judged_test import titled
 from hilbench.report.plots import COLOURS, FARTHEST_LIMIT, board_of, new_figure, png
 from hilbench.report.rows import number
 

@@ -1,7 +1,7 @@
 """The checks that could not be made, gathered so that a run shows each once."""
 
 from hilbench.measurement.measurement import Unobserved
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 
 WORD = "not observed"
 
@@ -10,8 +10,8 @@ class UnobservedChecks:
     def __init__(self) -> None:
         self._boards: dict[Unobserved, set[str]] = {}
 
-    def add(self, account: Account) -> None:
-        for record in account.records:
+    def add(self, judged: JudgedTest) -> None:
+        for record in judged.records:
             for check in record.measurement.unobserved:
                 self._boards.setdefault(check, set()).add(record.board.place or record.board.name)
 
@@ -23,8 +23,8 @@ class UnobservedChecks:
         )
 
 
-def unobserved_in(account: Account) -> list[str]:
+def unobserved_in(judged: JudgedTest) -> list[str]:
     """One test's own."""
     checks = UnobservedChecks()
-    checks.add(account)
+    checks.add(judged)
     return checks.lines()

@@ -4,10 +4,10 @@ import sys
 
 from hilbench.errors import HilbenchError
 from hilbench.virtual.machine import Rack
-from hilbench.virtual.settings import Settings
+from hilbench.virtual.settings import VirtualSettings
 
 if __name__ == "__main__":
-    rack, settings = Rack(), Settings()
+    rack, settings = Rack(), VirtualSettings()
     try:
         machine = rack.add("trial", settings)
         machine.power_on(settings)

@@ -18,7 +18,7 @@ class Cable:
 
     def __init__(self, enter_lab: Sequence[str]) -> None:
         hold = [*enter_lab, "unshare", "--net", "sh", "-c", _HOLD_NAMESPACE]
-        self._ends = [host.Attendant("the virtual lab's network", hold) for _ in range(2)]
+        self._ends = [host.HelperProcess("the virtual lab's network", hold) for _ in range(2)]
         self._addresses: dict[str, IPv4Address] = {}
         near, far = self._ends
         # With equal indexes, the kernel may take a second to notice the carrier.

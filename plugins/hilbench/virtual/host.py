@@ -81,7 +81,7 @@ def enter_network_of(pid: int) -> list[str]:
     return ["nsenter", "--target", str(pid), *user, "--net"]
 
 
-class Attendant:
+class HelperProcess:
     """A process that answers in lines and ends when its input closes, as it does when we are killed."""
 
     def __init__(self, what: str, command: Sequence[str | Path], folder: Path | None = None) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from hilbench.payloads import payload
 from hilbench.virtual import files, host, ros, seccomp, tunables, userland
 from hilbench.virtual.bench import responder
-from hilbench.virtual.lab import Lab
-from hilbench.virtual.settings import Settings
+from hilbench.virtual.lab import SharedNamespaces
+from hilbench.virtual.settings import VirtualSettings
 
 # Enough for a login and for the measuring tools. None of them lets root change a setting of the host's.
 _CAPABILITIES = "CHOWN DAC_OVERRIDE FOWNER IPC_LOCK KILL NET_BIND_SERVICE NET_RAW SETGID SETUID"
@@ -34,14 +34,14 @@ _FIFO_TURNED_OFF = "This virtual board has `realtime: false`: remove that from i
 class Image:
     """`image/` in the board's folder. Each boot copies it to a fresh tmpfs at `live/`."""
 
-    def __init__(self, folder: Path, name: str, settings: Settings) -> None:
+    def __init__(self, folder: Path, name: str, settings: VirtualSettings) -> None:
         self._folder = folder
         self._root = folder / "image"
         self._hostname = re.sub(r"[^A-Za-z0-9-]", "-", name)[:63]
         self._settings = settings
         self._ros = ros.find() if settings.ros else None
 
-    def write(self, lab: Lab, console: str) -> None:
+    def write(self, lab: SharedNamespaces, console: str) -> None:
         for stale in self._root, self._folder / "programs":
             shutil.rmtree(stale, ignore_errors=True)
         self._write_root(lab)
@@ -70,7 +70,7 @@ class Image:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(f"{text}\n")
 
-    def _write_root(self, lab: Lab) -> None:
+    def _write_root(self, lab: SharedNamespaces) -> None:
         settings = self._settings
         shutil.copytree(payload("virtual/root"), self._root)
         for folder in ".board/shm", ".board/thermal", "sys", "run", "tmp", "var/log", "etc/dropbear":

@@ -11,14 +11,14 @@ from typing import Any
 
 from hilbench.virtual import host
 from hilbench.virtual.image import Image
-from hilbench.virtual.lab import Lab
-from hilbench.virtual.settings import Settings
+from hilbench.virtual.lab import SharedNamespaces
+from hilbench.virtual.settings import VirtualSettings
 
 
-class Machine:
+class VirtualMachine:
     """Starts with its serial line there and its power off. Every method is safe in any thread."""
 
-    def __init__(self, lab: Lab, name: str, settings: Settings) -> None:
+    def __init__(self, lab: SharedNamespaces, name: str, settings: VirtualSettings) -> None:
         self.lab = lab
         self._name = name
         self._lock = threading.RLock()
@@ -35,7 +35,7 @@ class Machine:
             "--kill-child",
         ]
         script = [sys.executable, "-I", "-S", str(Path(__file__).with_name("chassis.py"))]
-        self._chassis = host.Attendant(
+        self._chassis = host.HelperProcess(
             f"virtual board {name}",
             [*namespaces, *script, str(settings.disk_mib)],
             self.folder,
@@ -44,7 +44,7 @@ class Machine:
         self.pid = self._chassis.pid
         self.enter = host.enter_network_of(self.pid)
 
-    def power_on(self, settings: Settings) -> None:
+    def power_on(self, settings: VirtualSettings) -> None:
         with self._lock:
             if not self._closed and not self.ask("get"):
                 Image(self.folder, self._name, settings).write(self.lab, self._console)
@@ -70,22 +70,22 @@ class Rack:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._lab: Lab | None = None
-        self._machines: dict[str, Machine] = {}
+        self._lab: SharedNamespaces | None = None
+        self._machines: dict[str, VirtualMachine] = {}
 
-    def add(self, name: str, settings: Settings) -> Machine:
+    def add(self, name: str, settings: VirtualSettings) -> VirtualMachine:
         with self._lock:
             # A target whose clean-up failed half-way still holds the board's address.
             if name in self._machines:
                 self.remove(self._machines[name])
-            self._lab = self._lab or Lab()
+            self._lab = self._lab or SharedNamespaces()
             try:
-                self._machines[name] = Machine(self._lab, name, settings)
+                self._machines[name] = VirtualMachine(self._lab, name, settings)
             finally:
                 self._close_idle_lab()
             return self._machines[name]
 
-    def remove(self, machine: Machine) -> None:
+    def remove(self, machine: VirtualMachine) -> None:
         with self._lock:
             machine.close()
             self._machines = {name: other for name, other in self._machines.items() if other is not machine}

@@ -9,13 +9,13 @@ from labgrid import target_factory
 from labgrid.resource import SerialPort
 
 from hilbench.virtual import ros
-from hilbench.virtual.machine import Machine, Rack
-from hilbench.virtual.settings import OPTIONAL_TOOLS, Settings
+from hilbench.virtual.machine import Rack, VirtualMachine
+from hilbench.virtual.settings import OPTIONAL_TOOLS, VirtualSettings
 
 _RACK_OF_ENVIRONMENT: defaultdict[object, Rack] = defaultdict(Rack)
 
 # labgrid reads a resource's arguments from its attrs fields.
-_FIELDS = {name: attr.ib(factory=field.get_default) for name, field in Settings.model_fields.items()}
+_FIELDS = {name: attr.ib(factory=field.get_default) for name, field in VirtualSettings.model_fields.items()}
 
 
 @target_factory.reg_resource
@@ -28,23 +28,23 @@ class VirtualBoard(SerialPort):  # type: ignore[misc]
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        self.machine: Machine | None = None
+        self.machine: VirtualMachine | None = None
         self.settings()
 
     @classmethod
     def claims(cls, args: Mapping[str, object]) -> set[str]:
         """The features that a board with these settings has on this host."""
-        settings = Settings.read(args)
+        settings = VirtualSettings.read(args)
         installed = ros.find() if settings.ros else None
         tools = {tool for tool in OPTIONAL_TOOLS if settings.offers(tool)}
         return tools | installed.features if installed else tools
 
-    def settings(self) -> Settings:
+    def settings(self) -> VirtualSettings:
         args = {name: getattr(self, name) for name in _FIELDS}
         if args["address"] is None and self.target.env:
             with contextlib.suppress(KeyError):
                 args["address"] = self.target.env.config.get_target_option(self.target.name, "address")
-        return Settings.read(args)
+        return VirtualSettings.read(args)
 
     def on_activate(self) -> None:
         settings = self.settings()

@@ -31,7 +31,7 @@ def _absolute(folder: Path) -> Path:
     return folder
 
 
-class Settings(BaseModel):
+class VirtualSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     address: IPv4Address | None = None
@@ -52,7 +52,7 @@ class Settings(BaseModel):
     shm_mib: PositiveInt = 128
 
     @classmethod
-    def read(cls, args: Mapping[str, object]) -> "Settings":
+    def read(cls, args: Mapping[str, object]) -> "VirtualSettings":
         try:
             return cls.model_validate({key: value for key, value in args.items() if value is not None})
         except ValidationError as error:

@@ -15,7 +15,7 @@ from labgrid import target_factory
 from labgrid.driver import ExecutionError, SSHDriver
 from labgrid.resource import NetworkService
 
-from hilbench.board.ssh_master import start_keepalive
+from hilbench.target.ssh_master import start_keepalive
 from hilbench.virtual import host
 
 

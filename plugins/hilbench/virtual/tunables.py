@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from hilbench.virtual.settings import Settings
+from hilbench.virtual.settings import VirtualSettings
 
 CPU_FOLDER = Path("/sys/devices/system/cpu")
 
@@ -35,7 +35,7 @@ _POLICY = {
 }
 
 
-def stand_ins(settings: Settings) -> dict[str, str]:
+def stand_ins(settings: VirtualSettings) -> dict[str, str]:
     """The text of each stand-in, by its path on the board. A mount needs a file of the host's to cover."""
     files = {f"/proc/sys/{name}": value for name, value in _SYSCTLS.items()}
     files["/proc/meminfo"] = _meminfo(settings.memory_mib * 1024)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from hilbench.errors import InputError
 from hilbench.virtual import host
-from hilbench.virtual.settings import Settings
+from hilbench.virtual.settings import VirtualSettings
 
 
-def program_folders(settings: Settings) -> dict[str, dict[str, str]]:
+def program_folders(settings: VirtualSettings) -> dict[str, dict[str, str]]:
     """For each folder that differs from the host's, its programs' names and where they point."""
     if settings.userland == "host" and not settings.hide:
         return {}

@@ -11,7 +11,7 @@ from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.workloads.base import Needs, Workload
 from hilbench.workloads.formats.iperf3 import ran_to_the_end, read_run
-from hilbench.workloads.formats.iperf3_run import Run
+from hilbench.workloads.formats.iperf3_run import Iperf3Run
 from hilbench.workloads.iperf3_totals import totals
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
@@ -103,7 +103,7 @@ class Iperf3(Workload):
             [f"iperf3 reports: {words}", *(how for sign, how in _REMEDIES.items() if sign in words)]
         )
 
-    def _read(self, job: JobOutcome) -> Run:
+    def _read(self, job: JobOutcome) -> Iperf3Run:
         try:
             return read_run(job.text().splitlines(keepends=True))
         except InvalidMeasurement as error:
@@ -130,7 +130,7 @@ class Iperf3(Workload):
                 f"`sysctl -w net.core.rmem_max={size} net.core.wmem_max={size}` there, or use .fitted(board)"
             )
 
-    def _took_effect(self, run: Run) -> list[Check]:
+    def _took_effect(self, run: Iperf3Run) -> list[Check]:
         checks = []
         if self.write_size:
             passed = run.write_size == whole(self.write_size, "B")

@@ -6,7 +6,7 @@ from hilbench.measurement.measurement import Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.bottleneck import Cores, likely_bottleneck
 from hilbench.workloads.formats.iperf3 import timeline
-from hilbench.workloads.formats.iperf3_run import Run
+from hilbench.workloads.formats.iperf3_run import Iperf3Run
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.usage import core_usage
 
@@ -15,7 +15,9 @@ _STAGGER_SECONDS = 1.5
 _STAGGER_SHARE = 0.02
 
 
-def totals(runs: Sequence[Run], outcome: Outcome, link: float | None, paced: float | None) -> Measurement:
+def totals(
+    runs: Sequence[Iperf3Run], outcome: Outcome, link: float | None, paced: float | None
+) -> Measurement:
     """`link` is the speed of the board's interface and `paced` the total asked for, in bit/s."""
     rates = [run.flow.received for run in runs]
     total, notes = sum(rates), []
@@ -50,7 +52,7 @@ def totals(runs: Sequence[Run], outcome: Outcome, link: float | None, paced: flo
     )
 
 
-def _retransmits(runs: Sequence[Run]) -> dict[str, Quantity]:
+def _retransmits(runs: Sequence[Iperf3Run]) -> dict[str, Quantity]:
     if any(run.flow.retransmits is None for run in runs):
         return {}
     count = sum(run.flow.retransmits or 0 for run in runs)
@@ -70,7 +72,7 @@ def _core_values(cores: Cores) -> dict[str, Quantity]:
     return {name: Quantity(value=share, unit="%") for name, share in shares.items()}
 
 
-def _timelines(runs: Sequence[Run]) -> tuple[Timeline, ...]:
+def _timelines(runs: Sequence[Iperf3Run]) -> tuple[Timeline, ...]:
     # A receiver may have one more interval than another, a moment long.
     steps = zip(*(run.intervals for run in runs), strict=False)
     total = [(step[0][0], sum(rate for _, rate in step)) for step in steps]

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from hilbench import InputError, InvalidMeasurement
-from hilbench.board.chain import cut, parse_window
-from hilbench.board.maxima import highest_allowed, parse_maximum
-from hilbench.board.tally import Tally
+from hilbench.experiment.maxima import highest_allowed, parse_maximum
+from hilbench.experiment.window_total import WindowTotal
 from hilbench.measurement.latency import Latency, Series
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.record import Fingerprint, Record
+from hilbench.supervisor.chain import cut, parse_window
 from hilbench.workloads import Cyclictest, Needs, Oslat, Ptsematest, Signaltest
 from hilbench.workloads.site import Tool
 from support.workloads import Scripted
@@ -89,7 +89,7 @@ def tallied(gaps):
         workload="W",
         measurement=Measurement(tool="t"),
     )
-    tally, start = Tally(blank, 10, 100), 500.0
+    tally, start = WindowTotal(blank, 10, 100), 500.0
     for number, gap in enumerate([0, *gaps]):
         latency = Latency(unit="us", series=(Series(count=1, min=number, mean=number, max=number),))
         board = Fingerprint(name="dut", temperatures_celsius={"cpu": (40 + number, 41 + number)})

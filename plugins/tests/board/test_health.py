@@ -4,7 +4,7 @@ import pytest
 
 from hilbench import InvalidMeasurement
 from hilbench.board import thermal
-from hilbench.board.models import load_models
+from hilbench.target.models import load_models
 from hilbench.workloads import Cyclictest
 from support import vendors
 from support.lab import leftovers, open_lab

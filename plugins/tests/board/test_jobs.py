@@ -3,7 +3,7 @@
 import pytest
 
 from hilbench import InputError, InvalidMeasurement
-from hilbench.board import run_files
+from hilbench.supervisor import run_files
 from hilbench.workloads.plan import Job
 from support.lab import leftovers, open_lab
 from support.places import target

@@ -1,7 +1,7 @@
 import pytest
 
 from hilbench import BoardFault, InputError
-from hilbench.board.models import identify, load_models
+from hilbench.target.models import identify, load_models
 from support import vendors
 from support.lab import open_lab
 from support.places import target

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from hilbench.board import terminal
+from hilbench.link import terminal
 from support.noisy_line import board_on_a_noisy_line
 from support.workloads import Scripted
 

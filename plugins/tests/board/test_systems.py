@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from hilbench import InputError, InvalidMeasurement
-from hilbench.board.options import Options
+from hilbench.target.options import Options
 from support import vendors
 from support.lab import open_lab
 from support.places import SERIAL_ONLY, target

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from hilbench import InputError, InvalidMeasurement, SoftwareCrash
-from hilbench.board.options import Options
 from hilbench.extend import Job, Plan
+from hilbench.target.options import Options
 from hilbench.workloads import CommandWorkload, Cyclictest, ProcessCost, Ptsematest, Signaltest, Stress
 from support.lab import leftovers, open_lab
 from support.places import target

@@ -3,8 +3,8 @@
 import pytest
 
 from hilbench import BoardFault, InvalidMeasurement
-from hilbench.board import kept, tally
-from hilbench.board.window_stream import WindowStream
+from hilbench.experiment import board_checkpoint, window_total
+from hilbench.supervisor.window_stream import WindowStream
 from hilbench.workloads import Stress
 from support.lab import leftovers, power
 from support.watcher import Watcher
@@ -26,11 +26,11 @@ def test_a_spoilt_window_ends_the_run_and_the_earlier_ones_are_kept(dut, second,
         dut.measure(workload, load=Stress(cpu=1) if "stress" in second else None, window="2 s")
     assert watcher.maxima_seen == [51]
     assert watcher.record.measurement.faults
-    assert (leftovers(dut), kept.folders(dut)) == ([], [])
+    assert (leftovers(dut), board_checkpoint.folders(dut)) == ([], [])
 
 
 def test_a_board_that_stalls_between_windows(dut, monkeypatch):
-    monkeypatch.setattr(tally, "_LONGEST_GAP", 0.9)
+    monkeypatch.setattr(window_total, "_LONGEST_GAP", 0.9)
     stall = (
         'read s <../supervisor.pid; kill -STOP $s; setsid sh -c "sleep 3; kill -CONT $s" >/dev/null 2>&1 &'
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from hilbench import BudgetExceeded
-from hilbench.board import kept
+from hilbench.experiment import board_checkpoint
 from hilbench.workloads import Cyclictest, InterruptLatency, Stress
 from hilbench.workloads.responder import loaded
 from support.lab import leftovers, open_lab, power
@@ -59,13 +59,16 @@ def test_windows_add_up_and_arrive_without_a_command(either, monkeypatch):
     assert [value for _, value in record.measurement.timelines[0].points] == [51, 52, 53]
     assert record.seconds == 7
     assert counts[0] == counts[1] == (counts[0][0], True)
-    assert (leftovers(either), kept.folders(either)) == ([], [])
+    assert (leftovers(either), board_checkpoint.folders(either)) == ([], [])
 
 
 def test_one_load_runs_through_every_window_of_cyclictest(dut, monkeypatch):
-    monkeypatch.setattr(kept, "discard_spent", lambda board: None)
+    monkeypatch.setattr(board_checkpoint, "discard_spent", lambda board: None)
     result = dut.measure(Cyclictest(duration="4 s", interval="10 ms"), load=Stress(cpu=1), window="2 s")
-    assert kept.read(dut, *kept.folders(dut))[1].measurement.latency == result.measurement.latency
+    assert (
+        board_checkpoint.read(dut, *board_checkpoint.folders(dut))[1].measurement.latency
+        == result.measurement.latency
+    )
     assert result["latency.count"].value == sum(window.count for window in result.record.windows) > 200
     assert {"load at work", "policy, priority and CPU", "slight gaps"} <= {
         check.name for check in result.measurement.checks
@@ -77,7 +80,7 @@ def test_a_maximum_stops_the_run_at_the_end_of_its_window(either):
     with pytest.raises(BudgetExceeded, match=r"latency\.max is 52 us, limit < 52 us"):
         either.measure(Windowed(seconds=3600), window="2 s", stop_on="latency.max < 52 us")
     assert (watcher.maxima_seen, watcher.record.measurement.faults) == ([51, 52], [])
-    assert (leftovers(either), kept.folders(either)) == ([], [])
+    assert (leftovers(either), board_checkpoint.folders(either)) == ([], [])
 
 
 def test_cyclictest_stops_itself_and_the_trace(dut):
@@ -91,13 +94,13 @@ def test_cyclictest_stops_itself_and_the_trace(dut):
 
 
 def test_interrupt_latency_runs_in_windows_that_the_board_keeps(tmp_path, monkeypatch):
-    monkeypatch.setattr(kept, "discard_spent", lambda board: None)
+    monkeypatch.setattr(board_checkpoint, "discard_spent", lambda board: None)
     with open_lab(tmp_path, **bench()) as lab:
         with loaded(board := lab.take("dut")):
             result = board.measure(InterruptLatency(edges=4000), window="3 s")
         lab.release()
         power(board).cycle()
-        _, collected = kept.read(lab.take("dut"), *kept.folders(board))
+        _, collected = board_checkpoint.read(lab.take("dut"), *board_checkpoint.folders(board))
     assert collected.board.boot_id == result.record.board.boot_id != board.fingerprint.boot_id
     assert (collected.windows, collected.measurement) == (result.record.windows, result.measurement)
     first, second = result.record.windows

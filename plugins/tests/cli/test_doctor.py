@@ -6,8 +6,8 @@ import pytest
 import yaml
 from labgrid import Environment, target_factory
 
-from hilbench.board.models import load_models
-from hilbench.lab.places import read_places
+from hilbench.lab.config.targets import read_places
+from hilbench.target.models import load_models
 from support import vendors
 from support.places import target, write_place
 from support.project import CHECKOUT

@@ -2,7 +2,7 @@ import pytest
 
 from hilbench import BudgetExceeded, InputError, Regression
 from hilbench.budget.files import BudgetFile
-from hilbench.history.gate import parse_rule
+from hilbench.history.regression.gate import parse_rule
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
 from support.history import record_of
@@ -107,7 +107,7 @@ def test_a_regression_never_becomes_its_own_baseline(past, gated):
 
 
 def test_failed_runs_never_push_the_baseline_out_of_reach(past, monkeypatch):
-    monkeypatch.setattr("hilbench.history.gate._DEPTH", 8)
+    monkeypatch.setattr("hilbench.history.regression.gate._DEPTH", 8)
     past.steady()
     assert {past.status(150) for _ in range(12)} == {"regression"}
 

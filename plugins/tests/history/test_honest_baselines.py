@@ -8,9 +8,9 @@ from hilbench import InvalidMeasurement
 from hilbench.history.provenance import describe_run
 from hilbench.history.renames import Source
 from hilbench.history.store import History
-from hilbench.report import facts
-from hilbench.report.account import Account
 from hilbench.report.alerts import alerts
+from hilbench.report.allure import facts
+from hilbench.report.judged_test import JudgedTest
 from hilbench.report.past import Past as ReportPast
 from support.history import account_of
 
@@ -78,7 +78,7 @@ def test_a_short_name_for_the_head_does_not_hide_uncommitted_changes(commits, tm
 
 
 def alert_for(past, judgement):
-    account = Account.model_validate_json(account_of(past.records[-1], judgement))
+    account = JudgedTest.model_validate_json(account_of(past.records[-1], judgement))
     history = ReportPast(str(past.path))
     (alert,) = alerts(account.model_copy(update={"folder": str(past.path.parent)}), history)
     history.close()

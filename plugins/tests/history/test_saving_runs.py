@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from hilbench.history.store import History
-from hilbench.report.banner import banner
-from hilbench.report.results import results_in
+from hilbench.report.allure.banner import banner
+from hilbench.report.allure.results import results_in
 from support.places import target
 from support.project import CHECKOUT
 

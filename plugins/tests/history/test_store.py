@@ -14,7 +14,7 @@ from hilbench.history.readiness import require_usable
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.writer import Writer
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 from support.history import account_of, record_of
 from support.samples import measured, series_of
 
@@ -53,8 +53,8 @@ def test_an_account_comes_back_whole(tmp_path):
         history.save(run, account)
     with History(path) as history:
         assert history.runs(branches=[run.branch]) == [run]
-        assert list(map(Account.model_validate, history.accounts(run))) == [
-            Account.model_validate_json(account)
+        assert list(map(JudgedTest.model_validate, history.accounts(run))) == [
+            JudgedTest.model_validate_json(account)
         ]
 
 
@@ -150,7 +150,7 @@ def test_a_sample_opens_and_its_baseline_still_counts(past, sample):
     sql(past.path, sample.read_text())
     with History(past.path) as history:
         runs = history.runs()
-        accounts = [Account.model_validate(account) for run in runs for account in history.accounts(run)]
+        accounts = [JudgedTest.model_validate(account) for run in runs for account in history.accounts(run)]
         trend = history.trend(accounts[-1].records[0].id, "latency.max")
     assert [account.verdict for account in accounts] == ["pass"] * 4 + ["fail"]
     assert [point.value for point in trend.points] == [100, 101, 99, 100, 150]

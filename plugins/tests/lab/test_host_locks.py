@@ -18,11 +18,12 @@ from labgrid import Environment
 
 import hilbench.instruments  # noqa: F401
 from hilbench.errors import BoardFault, InputError
-from hilbench.lab import host_locks, identity
-from hilbench.lab.hold import Terms, seconds_to_wait
+from hilbench.lab.config.targets import read_places
 from hilbench.lab.lab import Lab
-from hilbench.lab.owner import Owner, is_dead
-from hilbench.lab.places import read_places
+from hilbench.lab.locking import host_locks
+from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
+from hilbench.lab.ownership import identity
+from hilbench.lab.ownership.owner import Owner, is_dead
 from support.places import target
 from support.processes import ordinary_python
 from support.stock_board import running, wait_until
@@ -40,7 +41,7 @@ def new_lab(tmp_path, monkeypatch):
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": targets}))
         environment = Environment(str(tmp_path / "place.yaml"))
         owner = replace(Owner.this_process(run), started=random.getrandbits(40))
-        lab = Lab(environment, read_places(environment), terms=Terms(wait, owner=owner, **terms))
+        lab = Lab(environment, read_places(environment), terms=LockOptions(wait, owner=owner, **terms))
         return stack.enter_context(closing(lab))
 
     with ExitStack() as stack:
@@ -174,7 +175,7 @@ def test_a_lock_that_something_deleted_is_not_trusted(new_lab, tmp_path):
 
 def test_another_user_meets_the_lock_and_clears_a_dead_runs_file_away(new_lab, monkeypatch):
     code = (
-        "from hilbench.lab.host_locks import Claim, HostLock;"
+        "from hilbench.lab.locking.host_locks import Claim, HostLock;"
         "print(HostLock(Claim('a', frozenset({'serial /dev/a'}), 'them', False, 0)).attempt())"
     )
     with ordinary_python() as python, tempfile.TemporaryDirectory() as shared:
@@ -192,7 +193,7 @@ def test_another_user_meets_the_lock_and_clears_a_dead_runs_file_away(new_lab, m
 
 
 def test_only_a_process_that_is_proven_gone_counts_as_dead():
-    code = "from hilbench.lab.owner import Owner; print(Owner.this_process().name, flush=True); input()"
+    code = "from hilbench.lab.ownership.owner import Owner; print(Owner.this_process().name, flush=True); input()"
     with running([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         owner = Owner.parse(process.stdout.readline().decode().strip())
         assert not is_dead(owner.name)

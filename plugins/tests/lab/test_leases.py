@@ -17,14 +17,14 @@ from labgrid.resource.remote import RemotePlaceManager
 
 from hilbench.cli.main import main
 from hilbench.errors import BoardFault
-from hilbench.lab import reclaim
-from hilbench.lab.claims import Busy
-from hilbench.lab.coordinator import Coordinator
-from hilbench.lab.hold import Terms
+from hilbench.lab.config.targets import read_places
+from hilbench.lab.coordinator import reclaim
+from hilbench.lab.coordinator.acquisition import PlaceAcquisition
+from hilbench.lab.coordinator.requests import Coordinator
 from hilbench.lab.lab import Lab
-from hilbench.lab.lease import Lease
-from hilbench.lab.owner import Owner
-from hilbench.lab.places import read_places
+from hilbench.lab.locking.target_lock import LockOptions
+from hilbench.lab.ownership.conflicts import Busy
+from hilbench.lab.ownership.owner import Owner
 from hilbench.lab.pools import count_seats
 from support.stock_board import running, wait_until
 
@@ -68,7 +68,7 @@ def site(address, tmp_path, monkeypatch):
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": {"dut": dut}}))
         environment = Environment(str(tmp_path / "place.yaml"))
         places = read_places(environment, count=lambda place: count_seats(environment, place))
-        return stack.enter_context(closing(Lab(environment, places, terms=Terms(wait, **terms))))
+        return stack.enter_context(closing(Lab(environment, places, terms=LockOptions(wait, **terms))))
 
     def holders():
         return {name: place.acquired for name, place in watcher.refresh().items() if place.acquired}
@@ -102,10 +102,10 @@ def test_the_highest_priority_goes_first_and_nothing_is_left(site):
 
 def test_a_place_that_is_deleted_as_it_is_taken_is_named(site, monkeypatch):
     client = site.client()
-    lease = Lease(client, "c", 0, say=print)
-    monkeypatch.setattr(lease, "_allocation", lambda _: "deleted")
+    acquisition = PlaceAcquisition(client, "c", 0, say=print)
+    monkeypatch.setattr(acquisition, "_allocation", lambda _: "deleted")
     with pytest.raises(Busy, match="the place deleted was deleted"):
-        lease.attempt(lambda _: True)
+        acquisition.attempt(lambda _: True)
 
 
 def test_a_pool_has_a_seat_for_each_place_with_an_exporter(site):

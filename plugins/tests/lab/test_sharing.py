@@ -66,10 +66,10 @@ def test_two_boards_take_turns_at_one_generator(tmp_path):
         for name in ("dut", "other"):
             lab.release()
             lab.take(name).generator.square("1 kHz")
-            assert lab.bench.is_driving
+            assert lab.instruments.is_driving
             with pytest.raises(InputError, match="one test cannot use it for both"):
                 lab.take("other" if name == "dut" else "dut").generator.square("1 kHz")
-            lab.bench.end_test()
+            lab.instruments.end_test()
 
 
 def test_a_tests_threads_measure_one_after_the_other(tmp_path):

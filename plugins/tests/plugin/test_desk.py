@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from hilbench.cli.main import main
 from hilbench.cli.status import Status
 from hilbench.errors import InputError
-from hilbench.lab.desk import Desk
+from hilbench.lab.config.desk import Desk
 from support.sudo_board import PASSWORD, USER, sudo_board
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="the stand-in for a board with sudo needs root")

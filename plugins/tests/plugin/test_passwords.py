@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from hilbench.board import passwords
-from hilbench.board.passwords import MASK, conceal, mask
+from hilbench.target import passwords
+from hilbench.target.passwords import MASK, conceal, mask
 from support.places import target
 
 TESTS = """

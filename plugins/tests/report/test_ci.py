@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from hilbench.plugin.summary import Summary
-from hilbench.report.folder import Hold
+from hilbench.plugin.reporting.summary import Summary
+from hilbench.report.allure.folder import FolderLock
 from support.accounts import account
 from support.project import CHECKOUT
 
@@ -68,7 +68,7 @@ def test_a_live_runs_results_stay_and_the_rerun_command_runs_just_its_test(proje
         project.write("out/allure-results/theirs", ""),
         project.write("out/allure-results-2/stale", ""),
     )
-    with closing(Hold(theirs.parent, alone=True)):
+    with closing(FolderLock(theirs.parent, alone=True)):
         run = project.run("tests", "-k", "HOME", "--hil-length", "nightly")
     assert (run.status, theirs.exists(), stale.exists()) == (0, True, False)
     assert "hilbench report out/allure-results-2" in run.output

@@ -12,9 +12,9 @@ from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import parse_quantity
 from hilbench.measurement.record import Fingerprint, Record
 from hilbench.report import plots
-from hilbench.report.account import Account
-from hilbench.report.comparison import Comparison, entry_of
-from hilbench.report.page import Page
+from hilbench.report.allure.page import Page
+from hilbench.report.comparison import SideBySide, entry_of
+from hilbench.report.judged_test import JudgedTest
 from hilbench.report.past import Past
 from hilbench.workloads.ros2 import Variant, proof
 
@@ -31,7 +31,7 @@ def record(name, mean=None, unit="us", histogram=None, change=lambda measurement
 
 
 def compared(records):
-    return Comparison([entry_of(each, each.name) for each in records if each.name])
+    return SideBySide([entry_of(each, each.name) for each in records if each.name])
 
 
 def test_figures_share_units_and_are_set_against_the_first():
@@ -58,7 +58,7 @@ def test_invalid_and_unproven_measurements_are_marked_and_names_stay_text():
         record("<b>", 1, change=lambda m: proof.without_proof(m, variant, "why")),
         record(r"$\x$", 0, change=lambda m: m.with_checks(Check(name="c", passed=False, detail="d"))),
     )
-    account = Account(test="t", board="dut", verdict="invalid", records=records)
+    account = JudgedTest(test="t", board="dut", verdict="invalid", records=records)
     html = Page(account, Past(None), lambda *_: "a.png").html(None, "")
     assert "&lt;b&gt; (unproven)" in html
     assert r"$\x$ (INVALID)" in html

@@ -14,9 +14,9 @@ from hilbench.history.store import History
 from hilbench.measurement.measurement import Timeline
 from hilbench.report import plots, published, trend_plot
 from hilbench.report.alerts import alerts
-from hilbench.report.finishing import NO_TIME, finish
+from hilbench.report.allure.finishing import NO_TIME, finish
+from hilbench.report.allure.results import results_in
 from hilbench.report.past import Past
-from hilbench.report.results import results_in
 from support.accounts import account, leave_unfinished, pages, record
 from support.project import CHECKOUT
 

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from hilbench.cli.main import main
-from hilbench.report.carry_over import CarryOver
-from hilbench.report.folder import Hold, empty
-from hilbench.report.results import Result, results_in
+from hilbench.report.allure.carry_over import CarryOver
+from hilbench.report.allure.folder import FolderLock, empty
+from hilbench.report.allure.results import AllureResult, results_in
 from support.accounts import account, leave_unfinished, pages
 
 WORKING = "mkdir report; echo '<html><head></head><body></body></html>' >report/index.html"
@@ -68,7 +68,7 @@ def test_it_replaces_nothing_but_a_report(results, tmp_path, output):
 
 
 def test_it_refuses_a_run_that_is_still_going_and_one_without_results(results):
-    with closing(Hold(results, alone=False)):
+    with closing(FolderLock(results, alone=False)):
         assert "still using" in report(results).output
     assert "no Allure results in nowhere" in report(results, "nowhere").output
 
@@ -93,7 +93,7 @@ def test_each_build_starts_from_the_run_before_it(tmp_path_factory):
 
     def build(run):
         scratch = tmp_path_factory.mktemp("scratch")
-        Result(scratch / f"{run}-result.json", {"stop": run}).save()
+        AllureResult(scratch / f"{run}-result.json", {"stop": run}).save()
         carry_over, lines = CarryOver(trends, scratch), scratch / "history/history.jsonl"
         carry_over.restore(lines.parent)
         with lines.open("a") as file:

@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from hilbench.cli.main import main
 from hilbench.measurement.measurement import Check, Unobserved
-from hilbench.report import facts, junit
+from hilbench.report import junit
+from hilbench.report.allure import facts
 from hilbench.report.markdown import summary
 from hilbench.report.past import Past
 from hilbench.report.terminal import Table

@@ -12,8 +12,8 @@ import pytest
 import yaml
 from labgrid import Environment
 
+from hilbench.lab.config.targets import read_places
 from hilbench.lab.lab import Lab
-from hilbench.lab.places import read_places
 from hilbench.payloads import payload
 from hilbench.workloads.responder import interrupt_count, loaded
 from support.kernel_modules import build_module, fetch_headers, image_releases

@@ -6,7 +6,7 @@ from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.virtual import ros as host_ros
 from hilbench.virtual.resource import VirtualBoard
 from hilbench.workloads.ros2 import Ros, Variant, middleware
-from hilbench.workloads.ros2.installation import Installation
+from hilbench.workloads.ros2.deployment.installation import Installation
 from support.places import target
 from support.ros import brief, needs, ros_target
 
@@ -34,7 +34,7 @@ def install(dut):
 
 @needs("ros2")
 def test_the_installation_is_found_or_the_choice_is_asked_for(dut, install, monkeypatch):
-    monkeypatch.setattr("hilbench.workloads.ros2.installation._USUAL_PLACES", "/opt/ros/absent")
+    monkeypatch.setattr("hilbench.workloads.ros2.deployment.installation._USUAL_PLACES", "/opt/ros/absent")
     with pytest.raises(InvalidMeasurement, match=r"has no ROS 2 .* 'ros_setup'"):
         Ros(dut).stage()
     monkeypatch.undo()

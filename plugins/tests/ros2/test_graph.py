@@ -3,8 +3,8 @@
 import pytest
 
 from hilbench.measurement.measurement import Unobserved
-from hilbench.workloads.ros2.graph import Graph, all_matched, mismatches
-from hilbench.workloads.ros2.witness import Sighting
+from hilbench.workloads.ros2.own_nodes.graph import Graph, all_matched, mismatches
+from hilbench.workloads.ros2.process_monitor import Sighting
 
 PIDS = {"camera": 1, "detector": 2, "second_camera": 3, "stranger": 4, "hilbench_observer_5": 5}
 UNDER_TEST = [Sighting("job", 2**16 + pid, "node") for pid in (1, 2, 3)]

@@ -8,11 +8,11 @@ import pytest
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.payloads import payload
-from hilbench.workloads.formats.perf_test_log import Log, Row
+from hilbench.workloads.formats.perf_test_log import PerfTestLog, PerfTestRow
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.ros2 import Probe, RclpyExecutor
-from hilbench.workloads.ros2.perf_test_silence import every_second
+from hilbench.workloads.ros2.perf_test.silence import every_second
 from hilbench.workloads.ros2.topic_rate import TopicRate
 from support.ros import needs
 
@@ -78,13 +78,13 @@ def test_the_pipeline_counts_silence_at_both_edges(tmp_path):
     ],
 )
 def test_perf_test_s_rows(rate, rows, passed):
-    log, elapsed = Log("json"), 0
+    log, elapsed = PerfTestLog("json"), 0
     for seconds, count in rows:
         elapsed += seconds
-        fields = {field.alias: 0 for field in Row.model_fields.values()}
+        fields = {field.alias: 0 for field in PerfTestRow.model_fields.values()}
         fields |= {f"latency_{name}": 0.001 if count else None for name in ("min", "mean", "max")}
         fields |= {"experiment_start": elapsed * 1e9, "loop_start": seconds * 1e9, "latency_n": count}
-        log.rows.append(Row(**fields | {"num_samples_received": count // seconds}))
+        log.rows.append(PerfTestRow(**fields | {"num_samples_received": count // seconds}))
     assert every_second(log, rate).passed is passed
 
 

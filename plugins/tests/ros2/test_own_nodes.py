@@ -3,8 +3,8 @@
 import pytest
 
 from hilbench.board.detached import DetachedGroup
-from hilbench.board.observer import Observer
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.experiment.observer import Observer
 from hilbench.workloads.ros2 import LaunchFile, Node, Nodes, Topic, Variant
 from support.lab import leftovers
 from support.ros import needs

@@ -7,7 +7,7 @@ from hilbench.measurement.measurement import Measurement
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.ros2 import Variant, proof
-from hilbench.workloads.ros2.probe_report import Report
+from hilbench.workloads.ros2.probe.report import ProbeReport
 from hilbench.workloads.ros2.run_report import read_report
 from hilbench.workloads.ros2.stage import Stage
 
@@ -92,4 +92,4 @@ def test_zero_copy_without_proof_needs_the_opt_in_and_then_says_so():
 )
 def test_a_report_that_is_not_whole_is_invalid(files, message):
     with pytest.raises(InvalidMeasurement, match=message):
-        read_report(Report, JobOutcome(Job("publisher", ["probe"]), 1, 0, 1, files))
+        read_report(ProbeReport, JobOutcome(Job("publisher", ["probe"]), 1, 0, 1, files))

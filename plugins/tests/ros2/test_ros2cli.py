@@ -6,7 +6,7 @@ import pytest
 
 from hilbench.board.detached import DetachedGroup
 from hilbench.errors import InvalidMeasurement, SoftwareCrash
-from hilbench.plugin.ros2cli_commands import Ros2Cli
+from hilbench.plugin.fixtures.ros2cli_commands import Ros2Cli
 from support.ros import needs, ros_target
 from support.ros_nodes import write_workspace
 
@@ -150,7 +150,7 @@ def test_nothing_excuses_a_node_that_died(project, limit, ending):
 
         @pytest.fixture
         def ros(monkeypatch):
-            monkeypatch.setattr("hilbench.plugin.ros2cli_commands.Ros2Cli", lambda board, ros, group: group)
+            monkeypatch.setattr("hilbench.plugin.fixtures.ros2cli_commands.Ros2Cli", lambda board, ros, group: group)
 
         @pytest.mark.xfail
         def test_it(ros2cli, board, budget):

@@ -8,7 +8,7 @@ from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.metrics import metric
 from hilbench.measurement.quantity import parse_quantity
 from hilbench.workloads.ros2 import Topic
-from hilbench.workloads.ros2.topics import ObserverReport, failed_by_nodes, read_topics
+from hilbench.workloads.ros2.own_nodes.topics import ObserverReport, failed_by_nodes, read_topics
 
 MS = 1_000_000
 

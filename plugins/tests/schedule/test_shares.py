@@ -7,14 +7,14 @@ import pytest
 
 from hilbench.lab.schedule.dispatcher import Dispatcher
 from hilbench.lab.schedule.forecast import forecast
-from hilbench.lab.schedule.shares import Seat, Task
+from hilbench.lab.schedule.shares import PoolSlot, Task
 
 SYSTEMS = ("std", "rt")
 PAIR = ("a", "b")
 
 
 def pool(*names):
-    return {name: Seat("rack", SYSTEMS) for name in names}
+    return {name: PoolSlot("rack", SYSTEMS) for name in names}
 
 
 def tasks_of(*lengths):
@@ -73,7 +73,7 @@ def test_a_worker_keeps_its_board_when_it_takes_over_from_one_that_crashed():
 
 
 def test_a_shared_peer_serves_one_test_at_a_time():
-    seats = {name: Seat(name, peer="server") for name in PAIR}
+    seats = {name: PoolSlot(name, peer="server") for name in PAIR}
     tasks = [Task(index, 10, (name,), needs_peer=True) for index, name in enumerate(PAIR)]
     assert forecast(tasks, seats, workers=2).seconds == 20
 
@@ -83,7 +83,7 @@ def test_every_test_runs_once_and_alone_on_its_board_whatever_fails(seed):
     chance = random.Random(seed)
     pools = [tuple(f"{name}{n}" for n in range(chance.randint(1, 4))) for name in "pq"]
     names = [name for members in pools for name in members]
-    seats = {name: Seat(name[0], SYSTEMS, chance.choice(names)) for name in names}
+    seats = {name: PoolSlot(name[0], SYSTEMS, chance.choice(names)) for name in names}
     tasks = []
     for index in range(40):
         choice = chance.choice([*pools, ()])

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta, timezone
 from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
 from hilbench.measurement.record import Fingerprint, Record
-from hilbench.report.account import Account
-from hilbench.report.backlog import LABEL, Backlog
-from hilbench.report.finishing import finish
-from hilbench.report.results import Result, results_in
+from hilbench.report.allure.finishing import finish
+from hilbench.report.allure.pending_pages import LABEL, PendingPages
+from hilbench.report.allure.results import AllureResult, results_in
+from hilbench.report.judged_test import JudgedTest
 from support.samples import measured, series_of
 
 EPOCH = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -34,19 +34,19 @@ def account(*records, test="test_it", limit="latency.max < 70 us", **fields):
     ]
     errors = [str(judgement.error()) for judgement in judgements if judgement.error()]
     known = {"board": "dut", "verdict": "fail" if errors else "pass", "cause": "\n".join(errors)}
-    return Account(
+    return JudgedTest(
         test=test, nodeid=f"t.py::{test}", records=records, judgements=judgements, **known | fields
     )
 
 
 def leave_unfinished(folder, *accounts):
     """Allure results, as a run leaves them if it is killed."""
-    backlog = Backlog(folder, "run")
+    backlog = PendingPages(folder, "run")
     for order, each in enumerate(accounts):
         backlog.add(each.nodeid, order, each.model_dump_json())
         label = {"name": LABEL, "value": backlog.ticket(each.nodeid)}
         fields = {"name": each.test, "status": "passed", "stop": order, "labels": [label]}
-        Result(folder / f"{uuid.uuid4()}-result.json", fields).save()
+        AllureResult(folder / f"{uuid.uuid4()}-result.json", fields).save()
     return backlog
 
 

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta, timezone
 
 from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
-from hilbench.history.baseline import Rule
-from hilbench.history.gate import Gate
+from hilbench.history.regression.baseline import Rule
+from hilbench.history.regression.gate import Gate
 from hilbench.history.renames import subject_of
 from hilbench.history.run import Run
 from hilbench.history.store import History
@@ -15,7 +15,7 @@ from hilbench.history.subject import Subject
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import parse_quantity
 from hilbench.measurement.record import Fingerprint, Record
-from hilbench.report.account import Account
+from hilbench.report.judged_test import JudgedTest
 
 START = datetime(2025, 3, 1, tzinfo=timezone.utc)
 LIMIT = "latency.max < 10 ms"
@@ -48,7 +48,7 @@ def judged(record, limits=(LIMIT,)):
 
 def account_of(record, judgement=None, test="test_jitter"):
     judgement = judgement or judged(record)
-    account = Account(
+    account = JudgedTest(
         test=test,
         nodeid=nodeid_of(record, test),
         board=record.board.name,

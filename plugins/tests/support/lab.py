@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 from labgrid import Environment
 
+from hilbench.lab.config.targets import read_places
 from hilbench.lab.lab import Lab
-from hilbench.lab.places import read_places
 from support.places import write_place
 
 

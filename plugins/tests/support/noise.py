@@ -2,10 +2,10 @@
 
 import random
 
-from hilbench.history.baseline import Rule
-from hilbench.history.replay import Replay
+from hilbench.history.regression.baseline import Rule
+from hilbench.history.regression.replay import Replay
+from hilbench.history.regression.trend import Point
 from hilbench.history.run import Run
-from hilbench.history.trend import Point
 
 METRICS, RUNS, NOISE, STEP = 50, 30, 0.03, 0.2
 _RUN = Run()

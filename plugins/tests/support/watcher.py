@@ -1,6 +1,6 @@
 """An observer for long measurements."""
 
-from hilbench.board.observer import Observer
+from hilbench.experiment.observer import Observer
 
 
 class Watcher(Observer):

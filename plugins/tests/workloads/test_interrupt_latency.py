@@ -10,10 +10,10 @@ from unittest.mock import Mock
 import pytest
 
 from hilbench import BoardFault, InputError, InvalidMeasurement
-from hilbench.board.follower import Follower
-from hilbench.board.options import Options
 from hilbench.budget.files import BudgetFile
 from hilbench.budget.preflight import preflight
+from hilbench.supervisor.follower import Follower
+from hilbench.target.options import Options
 from hilbench.virtual.bench.generators import GENERATORS
 from hilbench.virtual.bench.resources import responder_of
 from hilbench.workloads import InterruptLatency, Stress
@@ -216,7 +216,7 @@ def test_fourteen_hours_end_by_the_hosts_clock(monkeypatch, pace):
         return SimpleNamespace(status=4)
 
     time = SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep)
-    monkeypatch.setattr("hilbench.board.follower.time", time)
+    monkeypatch.setattr("hilbench.supervisor.follower.time", time)
     machine = Mock(script=lambda *words: words[-1], link=Mock(listen=listen))
     assert Follower(machine, "run", 50_000, 52_530).attend(Mock(), 50_000)
     assert 50_000 <= clock.now < 50_001

@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from hilbench.lab.schedule.roster import Roster
-from hilbench.lab.schedule.shares import Seat, Task, bundles, length
+from hilbench.lab.schedule.queues import BoardQueues
+from hilbench.lab.schedule.shares import PoolSlot, Task, bundles, length
 
 
 class Order(NamedTuple):
@@ -18,8 +18,8 @@ class Order(NamedTuple):
 class Dispatcher:
     """A worker stays with one board while that has tests left. An order waits until `starters` names it."""
 
-    def __init__(self, tasks: Sequence[Task], seats: Mapping[str, Seat], workers: int) -> None:
-        self.roster = Roster((task for task in tasks if task.seats), seats, workers)
+    def __init__(self, tasks: Sequence[Task], seats: Mapping[str, PoolSlot], workers: int) -> None:
+        self.queues = BoardQueues((task for task in tasks if task.seats), seats, workers)
         self.orders: dict[str, Order] = {}
         self._waiting: list[str] = []
         self._in_use: dict[str, frozenset[str]] = {}
@@ -48,7 +48,7 @@ class Dispatcher:
     def starters(self) -> list[str]:
         """The workers whose orders may start now. Each gets all that it needs or nothing, and in its turn."""
         for worker in list(self._waiting):
-            if self.orders[worker].needs and self.orders[worker].seat in self.roster.aside:
+            if self.orders[worker].needs and self.orders[worker].seat in self.queues.aside:
                 self.move(worker, "")  # it was set aside while this order waited
         taken = set().union(*self._in_use.values())
         ready = []
@@ -71,12 +71,12 @@ class Dispatcher:
         """Its board is set aside before the test could begin. The new order is for a sibling, if any."""
         task, seat, _ = self.orders[worker]
         self.finish(worker)
-        self.roster.put_back(task)
-        self.roster.set_aside(str(seat), reason)
+        self.queues.put_back(task)
+        self.queues.set_aside(str(seat), reason)
         return self._order(worker, task)
 
     def likely_next(self, worker: str) -> Task | None:
-        on_its_board = self.roster.first(self._driven[worker]) if worker in self._driven else None
+        on_its_board = self.queues.first(self._driven[worker]) if worker in self._driven else None
         others = self._own[worker] or (self._boardless[0] if self._boardless else [])
         return on_its_board or next(iter(others), None)
 
@@ -87,57 +87,57 @@ class Dispatcher:
             if order.seat is None:
                 self._own[worker].appendleft(order.task)
             else:
-                self.roster.put_back(order.task)
-                if order.seat in self.roster.aside:
-                    self.roster.set_aside(order.seat, "")
+                self.queues.put_back(order.task)
+                if order.seat in self.queues.aside:
+                    self.queues.set_aside(order.seat, "")
         if left := self._own.pop(worker, None):
             self._boardless.appendleft(list(left))
         self._driven.pop(worker, None)
 
     def has_more(self) -> bool:
-        return bool(self._boardless) or any(self._own.values()) or self.roster.has_more()
+        return bool(self._boardless) or any(self._own.values()) or self.queues.has_more()
 
     def remaining(self) -> list[Task]:
-        queues = [*map(self.roster.queue, self.roster.seats), *self._boardless, *self._own.values()]
+        queues = [*map(self.queues.queue, self.queues.seats), *self._boardless, *self._own.values()]
         return [task for queue in queues for task in queue]
 
     def _next_on_a_board(self, worker: str) -> Task | None:
         seat = self._driven.pop(worker, None)
-        if seat is None or self.roster.first(seat) is None:
-            seat = self._find_work(None if seat in self.roster.aside else seat)
+        if seat is None or self.queues.first(seat) is None:
+            seat = self._find_work(None if seat in self.queues.aside else seat)
         if seat is None:
             return None
         self._driven[worker] = seat
-        return self.roster.first(seat)
+        return self.queues.first(seat)
 
     def _find_work(self, own: str | None) -> str | None:
         """A board that is up already is better than its sibling, which would have to boot."""
-        roster, driven = self.roster, set(self._driven.values())
-        free = [seat for seat in roster.seats if seat not in driven]
-        if waiting := [seat for seat in free if roster.first(seat)]:
-            busiest = max(waiting, key=lambda seat: length(roster.queue(seat)))
-            is_sibling = own is not None and roster.seats[own].pool == roster.seats[busiest].pool
+        queues, driven = self.queues, set(self._driven.values())
+        free = [seat for seat in queues.seats if seat not in driven]
+        if waiting := [seat for seat in free if queues.first(seat)]:
+            busiest = max(waiting, key=lambda seat: length(queues.queue(seat)))
+            is_sibling = own is not None and queues.seats[own].pool == queues.seats[busiest].pool
             return self._relieving([str(own)] * is_sibling) or busiest
         spares: dict[str, str] = {}
         for seat in [own, *free] if own else free:
-            if seat not in roster.aside:
-                spares.setdefault(roster.seats[seat].pool, seat)
+            if seat not in queues.aside:
+                spares.setdefault(queues.seats[seat].pool, seat)
         return self._relieving(spares.values())
 
     def _relieving(self, seats: Iterable[str]) -> str | None:
-        if not self.roster.has_more():
+        if not self.queues.has_more():
             return None
         for seat in seats:
-            self.roster.relieve_a_sibling(seat)
-            if self.roster.first(seat):
+            self.queues.relieve_a_sibling(seat)
+            if self.queues.first(seat):
                 return seat
         return None
 
     def _order(self, worker: str, task: Task) -> Order:
-        seat = self.roster.begin(task) if task.seats else None
+        seat = self.queues.begin(task) if task.seats else None
         needs = []
-        if seat is not None and seat not in self.roster.aside:
-            peer = self.roster.seats[seat].peer
+        if seat is not None and seat not in self.queues.aside:
+            peer = self.queues.seats[seat].peer
             needs = [seat, peer] if peer and task.needs_peer else [seat]
         self.orders[worker] = Order(task, seat, frozenset(needs))
         self._waiting.append(worker)

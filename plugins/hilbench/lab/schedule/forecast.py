@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from hilbench.lab.schedule.dispatcher import Dispatcher
-from hilbench.lab.schedule.shares import SWITCH_SECONDS, Seat, Task
+from hilbench.lab.schedule.shares import SWITCH_SECONDS, PoolSlot, Task
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Forecast:
 
 def forecast(
     tasks: Sequence[Task],
-    seats: Mapping[str, Seat],
+    seats: Mapping[str, PoolSlot],
     workers: int,
     seconds_of: Callable[[Task], float] = attrgetter("seconds"),
 ) -> Forecast:

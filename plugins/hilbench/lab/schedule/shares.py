@@ -29,7 +29,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Seat:
+class PoolSlot:
     """One board, as the schedule sees it."""
 
     pool: str

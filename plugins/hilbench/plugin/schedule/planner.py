@@ -7,13 +7,14 @@ from contextlib import suppress
 
 import pytest
 
-from hilbench.plugin import selection, state
-from hilbench.plugin.schedule import outlook
-from hilbench.plugin.schedule.estimates import Memory
-from hilbench.plugin.schedule.seating import BRING_UP_SECONDS, USHER, Alone
+from hilbench.plugin import state
+from hilbench.plugin.collection import selection
+from hilbench.plugin.schedule import run_estimate
+from hilbench.plugin.schedule.assignment import ASSIGNER, BRING_UP_SECONDS, SingleProcessAssigner
+from hilbench.plugin.schedule.durations import RememberedDurations
+from hilbench.plugin.schedule.hooks import CHANNEL, DIST
 from hilbench.plugin.schedule.survey import Survey, survey
-from hilbench.plugin.schedule.worker import Worker
-from hilbench.plugin.scheduling import CHANNEL, DIST
+from hilbench.plugin.xdist.worker import Worker
 
 _PHASES = pytest.StashKey[list[pytest.TestReport]]()
 
@@ -22,7 +23,7 @@ class Planner:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._input = getattr(config, "workerinput", {})
-        self._memory = Memory(config)
+        self._memory = RememberedDurations(config)
         self._survey: Survey | None = None
         self._indexes: dict[pytest.Item, int] = {}
         self._is_mid_line = True
@@ -56,9 +57,9 @@ class Planner:
             self._config.pluginmanager.register(Worker(self._config, channel), "hilbench-worker")
         yield
         if self._survey is not None and channel is None:
-            self._config.stash[USHER] = Alone(session, self._survey)
+            self._config.stash[ASSIGNER] = SingleProcessAssigner(session, self._survey)
             workers = len(getattr(self._config.option, "tx", ())) if self._config.option.collectonly else 1
-            outlook.announce(
+            run_estimate.announce(
                 self._config, self._survey, [item.nodeid for item in session.items], workers or 1
             )
 
@@ -70,10 +71,10 @@ class Planner:
         tags, index = getattr(report, "hilbench", None), self._indexes.get(item)
         if tags is None or index is None:
             return report
-        ledger = item.stash.get(state.LEDGER, None)
+        tracker = item.stash.get(state.TRACKER, None)
         tags["order"] = index
-        if ledger and ledger.board and ledger.board.virtual:
-            tags["virtual_pool"] = ledger.board.name
+        if tracker and tracker.board and tracker.board.virtual:
+            tags["virtual_pool"] = tracker.board.name
         phases = item.stash.setdefault(_PHASES, [])
         phases.append(report)
         if report.when == "teardown":

@@ -7,10 +7,11 @@ from typing import Any
 
 import pytest
 
-from hilbench.lab.places import Place
-from hilbench.lab.schedule.shares import Seat, Task
-from hilbench.plugin import selection, state
-from hilbench.plugin.schedule.estimates import Memory, declared_seconds
+from hilbench.lab.config.targets import TargetConfig
+from hilbench.lab.schedule.shares import PoolSlot, Task
+from hilbench.plugin import state
+from hilbench.plugin.collection import selection
+from hilbench.plugin.schedule.durations import RememberedDurations, declared_seconds
 
 _GUESS = 60.0
 
@@ -18,7 +19,7 @@ _GUESS = 60.0
 @dataclass
 class Survey:
     tasks: list[Task]
-    seats: dict[str, Seat]
+    seats: dict[str, PoolSlot]
     declared: dict[int, float | None]
     """By each board test that is going to run."""
     unknown: list[int]
@@ -34,11 +35,11 @@ class Survey:
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> "Survey":
         tasks = [Task(**{**task, "seats": message["choices"][task["seats"]]}) for task in message["tasks"]]
-        seats = {name: Seat(*seat) for name, seat in message["seats"].items()}
+        seats = {name: PoolSlot(*seat) for name, seat in message["seats"].items()}
         return cls(tasks, seats, message["declared"], message["unknown"])
 
 
-def survey(session: pytest.Session, memory: Memory, dist: str) -> Survey | None:
+def survey(session: pytest.Session, memory: RememberedDurations, dist: str) -> Survey | None:
     """None if no board test is going to run. `dist` is xdist's mode."""
     items, places = session.items, state.places(session.config)
     choices = [() if _will_skip(item) else _seats(item) for item in items]
@@ -60,10 +61,10 @@ def survey(session: pytest.Session, memory: Memory, dist: str) -> Survey | None:
     return Survey(tasks, {name: _seat(name, places) for name in names}, declared, sorted(unknown))
 
 
-def _seat(name: str, places: Mapping[str, Place]) -> Seat:
+def _seat(name: str, places: Mapping[str, TargetConfig]) -> PoolSlot:
     settings = places[name].settings
     peer = settings.peer if settings.peer in places else None
-    return Seat(places[name].pool, tuple(settings.system_names), peer)
+    return PoolSlot(places[name].pool, tuple(settings.system_names), peer)
 
 
 def _task(index: int, item: pytest.Item, seats: tuple[str, ...], seconds: float, dist: str) -> Task:

@@ -6,10 +6,10 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hilbench.board.models import BoardModel
-from hilbench.board.systems import System
 from hilbench.errors import InputError
 from hilbench.payloads import payload
+from hilbench.target.models import BoardModel
+from hilbench.target.systems import System
 from hilbench.virtual import host
 
 _JAILHOUSE = "/sys/devices/jailhouse/enabled"

@@ -5,7 +5,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from hilbench.virtual import host
-from hilbench.virtual.machine import Machine
+from hilbench.virtual.machine import VirtualMachine
 
 LAB_ADDRESS = IPv4Address("10.78.0.1")
 
@@ -20,7 +20,7 @@ def prepare(host_addresses: Sequence[str]) -> None:
         ipv6.write_text("1")
 
 
-def connect(machine: Machine, number: int, other_address: str | None) -> str:
+def connect(machine: VirtualMachine, number: int, other_address: str | None) -> str:
     """Returns the board's address. A bridge would be simpler, but it writes to the host's kernel log."""
     port, address = f"port{number}", str(LAB_ADDRESS + 9 + number)
     # With equal indexes, the kernel may take a second to notice the carrier.

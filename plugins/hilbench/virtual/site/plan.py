@@ -14,13 +14,13 @@ from labgrid import target_factory
 from labgrid.driver import NetworkPowerDriver, SerialDriver, ShellDriver, SSHDriver, UBootDriver
 from labgrid.strategy import Strategy
 
-from hilbench.board.models import GENERIC, BoardModel
 from hilbench.errors import InputError
-from hilbench.lab.environment import open_environment
-from hilbench.lab.places import Place, read_models, read_places
+from hilbench.lab.config.environment import open_environment
+from hilbench.lab.config.targets import TargetConfig, read_models, read_places
+from hilbench.target.models import GENERIC, BoardModel
 from hilbench.virtual import ros
 from hilbench.virtual.resource import VirtualBoard
-from hilbench.virtual.settings import OPTIONAL_TOOLS, Settings
+from hilbench.virtual.settings import OPTIONAL_TOOLS, VirtualSettings
 from hilbench.virtual.site import firmware
 
 _SERVED = (NetworkPowerDriver, SerialDriver, ShellDriver, SSHDriver, UBootDriver, Strategy)
@@ -31,7 +31,7 @@ _PASSWORD = "hilbench"
 class StandIn:
     place: str
     tags: Mapping[str, str]
-    settings: Settings
+    settings: VirtualSettings
     username: str
     password: str
     address: str | None
@@ -39,7 +39,7 @@ class StandIn:
 
 
 @dataclass
-class Plan:
+class SitePlan:
     boards: list[StandIn] = field(default_factory=list)
     host_addresses: list[str] = field(default_factory=list)
     lacks: list[str] = field(default_factory=list)
@@ -62,7 +62,7 @@ def write_pool(folder: Path) -> Path:
     return file
 
 
-def read_plan(file: str, pool_size: int) -> Plan:
+def read_plan(file: str, pool_size: int) -> SitePlan:
     environment = open_environment(file)
     places, models = read_places(environment), read_models(environment)
     if environment.config.get_option("coordinator_address", "") not in ("", os.environ["LG_COORDINATOR"]):
@@ -70,7 +70,7 @@ def read_plan(file: str, pool_size: int) -> Plan:
             f"{file} sets 'coordinator_address', which would override the virtual lab's; remove it, and set"
             " LG_COORDINATOR for the real lab"
         )
-    plan, boards, lacks = Plan(), dict[str, StandIn](), set[str]()
+    plan, boards, lacks = SitePlan(), dict[str, StandIn](), set[str]()
     for place in (places[str(name)] for name in environment.config.get_targets()):
         resources, drivers = target_factory.normalize_config(copy.deepcopy(dict(place.config)))
         names = [str(each[0].get("name") or name) for name, each in resources.get("RemotePlace", {}).items()]
@@ -99,7 +99,7 @@ def read_plan(file: str, pool_size: int) -> Plan:
     return plan
 
 
-def _require_harmless(place: Place, drivers: Mapping[str, Any]) -> None:
+def _require_harmless(place: TargetConfig, drivers: Mapping[str, Any]) -> None:
     """A command on this host could reach real equipment through USB."""
     for name in drivers:
         if not issubclass(target_factory.drivers.get(name, object), _SERVED):
@@ -115,7 +115,7 @@ def _require_harmless(place: Place, drivers: Mapping[str, Any]) -> None:
 
 
 def _stand_in(
-    name: str, place: Place, drivers: Mapping[str, Any], models: Mapping[str, BoardModel]
+    name: str, place: TargetConfig, drivers: Mapping[str, Any], models: Mapping[str, BoardModel]
 ) -> StandIn:
     def arguments(kind: type) -> dict[str, Any] | None:
         fitting = (each for key, each in drivers.items() if issubclass(target_factory.drivers[key], kind))
@@ -132,7 +132,7 @@ def _stand_in(
     files = firmware.logins(passwords, shell.get("prompt"))
     files |= firmware.systems(described, arguments(UBootDriver), model)
     has_ros = "ros2" in place.claims
-    settings = Settings(
+    settings = VirtualSettings(
         powered=arguments(NetworkPowerDriver) is None,
         files=files,
         ros=has_ros,

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from hilbench.errors import HilbenchError, InputError
-from hilbench.virtual.lab import Lab
-from hilbench.virtual.machine import Machine
+from hilbench.virtual.lab import SharedNamespaces
+from hilbench.virtual.machine import VirtualMachine
 from hilbench.virtual.site import network, power_strip, services
 from hilbench.virtual.site.plan import StandIn, read_plan, write_pool
 
@@ -20,10 +20,10 @@ from hilbench.virtual.site.plan import StandIn, read_plan, write_pool
 class Slot:
     """One board in the rack."""
 
-    def __init__(self, lab: Lab, number: int, stand_in: StandIn) -> None:
+    def __init__(self, lab: SharedNamespaces, number: int, stand_in: StandIn) -> None:
         self.stand_in = stand_in
         self.settings = stand_in.settings
-        self.machine = Machine(lab, stand_in.place, self.settings)
+        self.machine = VirtualMachine(lab, stand_in.place, self.settings)
         self.address = network.connect(self.machine, number, stand_in.address)
         self.switch(self.settings.powered)
 
@@ -51,7 +51,7 @@ class Slot:
         }
 
 
-class Site:
+class SiteServer:
     def __init__(self, folder: Path, file: str | None, boards: int) -> None:
         # Locks on this host know a place by its coordinator's address, so two labs should differ in that.
         address = os.environ["LG_COORDINATOR"] = f"127.0.0.1:{random.randrange(10000, 32000)}"
@@ -59,7 +59,7 @@ class Site:
         plan = read_plan(file, boards)
         network.prepare(plan.host_addresses)
         coordinator = services.start_coordinator(folder, address, {b.place: b.tags for b in plan.boards})
-        lab = Lab(folder)
+        lab = SharedNamespaces(folder)
         self.slots = {board.place: Slot(lab, number, board) for number, board in enumerate(plan.boards, 1)}
         strip = power_strip.serve(list(self.slots.values()))
         groups = {name: slot.resources(strip, n) for n, (name, slot) in enumerate(self.slots.items())}
@@ -99,7 +99,7 @@ def main(folder: Path, file: str | None, boards: int, detached: bool) -> None:
     if os.getpid() != 1:
         sys.exit("the virtual lab runs only in namespaces of its own: use `hilbench virtual up`")
     try:
-        site = Site(folder, file, boards)
+        site = SiteServer(folder, file, boards)
     except HilbenchError as error:
         print("failed", json.dumps([isinstance(error, InputError), str(error)]), flush=True)
         return

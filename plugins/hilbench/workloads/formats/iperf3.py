@@ -11,7 +11,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.intact import covers, lasted, unsplit
 from hilbench.workloads.formats.iperf3_json import read_json
-from hilbench.workloads.formats.iperf3_run import Datagrams, Flow, Run
+from hilbench.workloads.formats.iperf3_run import Datagrams, Flow, Iperf3Run
 from hilbench.workloads.formats.iperf3_text import read_text
 from hilbench.workloads.formats.shapes import sniff_json
 
@@ -50,7 +50,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     )
 
 
-def read_run(lines: Iterable[str]) -> Run:
+def read_run(lines: Iterable[str]) -> Iperf3Run:
     first, lines = sniff_json(unsplit(lines), _TEXT)
     run = read_json(lines, streamed='"event"' in first[:20]) if first else read_text(lines)
     if not run.flow.received or run.flow.seconds < 1e-3:
@@ -60,7 +60,7 @@ def read_run(lines: Iterable[str]) -> Run:
     return run
 
 
-def ran_to_the_end(run: Run) -> list[Check]:
+def ran_to_the_end(run: Iperf3Run) -> list[Check]:
     return [covers(run.flow.seconds, run.asked_seconds, _SLACK, "test length")] if run.asked_seconds else []
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Run
+from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
 from hilbench.workloads.formats.json_document import START, documents, only_document, take_json
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally, shaped
 
@@ -79,7 +79,7 @@ class _Document(Shape):
     server_output_json: _ServerOutput | None = None
 
 
-def read_json(lines: Iterable[str], *, streamed: bool = False) -> Run:
+def read_json(lines: Iterable[str], *, streamed: bool = False) -> Iperf3Run:
     data = _from_events(lines) if streamed else only_document(_tests(lines))
     if "error" in data:
         raise InvalidMeasurement(f"iperf3 reports: {str(data['error'])[:200]}")
@@ -96,7 +96,7 @@ def read_json(lines: Iterable[str], *, streamed: bool = False) -> Run:
         flow, reverse = replace(flow, sent=None, retransmits=None), None
     sums = [interval.sum for interval in document.intervals if not interval.sum.omitted]
     server = document.server_output_json
-    return Run(
+    return Iperf3Run(
         flow=flow,
         reverse=reverse,
         asked_seconds=None if settings.bytes or settings.blocks else settings.duration,

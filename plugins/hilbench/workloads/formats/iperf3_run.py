@@ -30,7 +30,7 @@ class Flow:
 
 
 @dataclass(frozen=True)
-class Run:
+class Iperf3Run:
     flow: Flow
     reverse: Flow | None = None
     """The second direction of `--bidir`."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.formats.intact import UnreadableLine, rows_of
-from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Run
+from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
 
 _NUMBER = r"\d{1,15}(?:\.\d{1,6})?"
 _SUMMARY = re.compile(
@@ -64,7 +64,7 @@ class _Output:
         self._previous = text
 
 
-def read_text(lines: Iterable[str]) -> Run:
+def read_text(lines: Iterable[str]) -> Iperf3Run:
     output = _Output()
     for number, text in rows_of(lines):
         output.take(number, text)
@@ -79,7 +79,7 @@ def read_text(lines: Iterable[str]) -> Run:
         raise InvalidMeasurement(f"{output.streams} streams connected, but the summary has {summed}")
     back = [row for row in rows if row["role"] in ("RX-C", "TX-S")]
     forth = [row for row in rows if row["role"] not in ("RX-C", "TX-S")]
-    return Run(_flow(forth, output), _flow(back, output) if output.is_client and back else None)
+    return Iperf3Run(_flow(forth, output), _flow(back, output) if output.is_client and back else None)
 
 
 def _summary(number: int, text: str) -> re.Match[str]:

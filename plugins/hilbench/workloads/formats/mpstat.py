@@ -29,16 +29,16 @@ class _Load(Shape):
     idle: Figure
 
 
-class _Interval(Shape):
+class _MpstatInterval(Shape):
     timestamp: str = ""
     loads: list[_Load] = Field(alias="cpu-load", min_length=1)
 
 
 class _Host(Shape):
-    statistics: list[_Interval] = Field(min_length=1)
+    statistics: list[_MpstatInterval] = Field(min_length=1)
 
 
-class _Report(Shape):
+class _MpstatReport(Shape):
     hosts: list[_Host] = Field(min_length=1, max_length=1)
 
 
@@ -69,7 +69,7 @@ def _from_text(lines: Iterable[str], hints: Hints) -> _Cores:
 
 
 def _from_json(lines: Iterable[str], hints: Hints) -> _Cores:
-    intervals = shaped(_Report, find_json(lines).get("sysstat"), "mpstat's JSON").hosts[0].statistics
+    intervals = shaped(_MpstatReport, find_json(lines).get("sysstat"), "mpstat's JSON").hosts[0].statistics
     rows: dict[str, list[sysstat.Figures]] = {}
     for interval in intervals:
         for load in interval.loads:

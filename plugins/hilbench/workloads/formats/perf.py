@@ -9,7 +9,7 @@ from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.intact import Lines, lasted, unsplit
-from hilbench.workloads.formats.perf_report import Counter, Report, fraction, read_report
+from hilbench.workloads.formats.perf_report import PerfCounter, PerfReport, fraction, read_report
 
 _ALIASES = {
     "cs": "context_switches",
@@ -56,7 +56,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     )
 
 
-def _totals(report: Report) -> list[Counter]:
+def _totals(report: PerfReport) -> list[PerfCounter]:
     """One counter for each event, with the intervals of `-I` added up."""
     if not report.counters:
         if report.target is None and report.elapsed is not None:
@@ -64,7 +64,7 @@ def _totals(report: Report) -> list[Counter]:
         raise InvalidMeasurement(
             "there is no counter of perf stat in this output; save perf's stderr, or use -o"
         )
-    events: dict[str, dict[str | None, Counter]] = {}
+    events: dict[str, dict[str | None, PerfCounter]] = {}
     for counter in report.counters:
         intervals = events.setdefault(counter.event, {})
         if intervals.setdefault(counter.time, counter) is not counter and report.target is None:
@@ -74,7 +74,7 @@ def _totals(report: Report) -> list[Counter]:
     return [_sum(list(intervals.values())) for intervals in events.values()]
 
 
-def _sum(intervals: list[Counter]) -> Counter:
+def _sum(intervals: list[PerfCounter]) -> PerfCounter:
     if intervals[0].time is None:
         return intervals[0]
     # An interval is <not counted> when the process slept through it.
@@ -95,7 +95,7 @@ def _name(event: str) -> tuple[str, str]:
     return name, "user" if "u" in sides else "kernel"
 
 
-def _figures(counters: list[Counter]) -> tuple[dict[str, Quantity], dict[str, str]]:
+def _figures(counters: list[PerfCounter]) -> tuple[dict[str, Quantity], dict[str, str]]:
     values, unavailable = {}, {}
     for counter in counters:
         name, side = _name(counter.event)
@@ -121,7 +121,7 @@ def _quantity(name: str, value: float, unit: str) -> Quantity:
     return Quantity(value=int(value) if value == int(value) else value, unit=known)
 
 
-def _elapsed(report: Report, values: dict[str, Quantity]) -> float | None:
+def _elapsed(report: PerfReport, values: dict[str, Quantity]) -> float | None:
     if report.elapsed is not None:
         return report.elapsed
     if last := report.counters[-1].time:
@@ -130,7 +130,7 @@ def _elapsed(report: Report, values: dict[str, Quantity]) -> float | None:
     return duration.to("s") if duration and duration.unit == "ms" else None
 
 
-def _cpu(report: Report, counters: list[Counter], elapsed: float | None) -> float | str:
+def _cpu(report: PerfReport, counters: list[PerfCounter], elapsed: float | None) -> float | str:
     """How many CPUs were in use, or why that is not known."""
     clock = next((counter for counter in counters if _name(counter.event)[0] in _CLOCKS), None)
     if clock is None or isinstance(clock.value, str):

@@ -48,7 +48,7 @@ _FAILURE = re.compile(
 
 
 @dataclass(frozen=True)
-class Counter:
+class PerfCounter:
     event: str
     value: float | str
     """Or perf's words for why there is none."""
@@ -62,8 +62,8 @@ class Counter:
 
 
 @dataclass
-class Report:
-    counters: list[Counter] = field(default_factory=list)
+class PerfReport:
+    counters: list[PerfCounter] = field(default_factory=list)
     target: str | None = None
     """From the heading, which only the layout for people has."""
     elapsed: float | None = None
@@ -79,8 +79,8 @@ class _JsonCounter(Shape):
     metric_unit: str = Field("", alias="metric-unit")
 
 
-def read_report(lines: Iterable[str]) -> Report:
-    report = Report()
+def read_report(lines: Iterable[str]) -> PerfReport:
+    report = PerfReport()
     for number, text in rows_of(lines):
         if _FAILURE.fullmatch(text):
             raise InvalidMeasurement(f"line {number}: perf stat or its workload failed: {text[:200]}")
@@ -88,7 +88,7 @@ def read_report(lines: Iterable[str]) -> Report:
             if report.target is not None:
                 raise InvalidMeasurement(f"line {number}: a second report; save each in a file of its own")
             # With -I the report at the end sums up the intervals. Anything else was the workload's output.
-            report = Report(target=heading[1])
+            report = PerfReport(target=heading[1])
         elif elapsed := _ELAPSED.fullmatch(text):
             report.elapsed = fraction(elapsed[1])
         elif report.elapsed is None and not _SIDE_LINE.match(text):
@@ -98,7 +98,7 @@ def read_report(lines: Iterable[str]) -> Report:
     return report
 
 
-def _add(number: int, counter: Counter, report: Report) -> None:
+def _add(number: int, counter: PerfCounter, report: PerfReport) -> None:
     earlier = report.counters[-1].time if report.counters else None
     if counter.time and earlier and fraction(counter.time) < fraction(earlier):
         raise InvalidMeasurement(
@@ -112,7 +112,7 @@ def fraction(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def _counter(number: int, text: str, report: Report) -> Counter | None:
+def _counter(number: int, text: str, report: PerfReport) -> PerfCounter | None:
     # First, since groups of two digits look like decimal commas between separators.
     row = None if _SEPARATED.fullmatch(text) else _FOR_PEOPLE.fullmatch(text.replace("\t", " "))
     if row is None or not (report.target is not None or row["time"]):
@@ -126,7 +126,7 @@ def _counter(number: int, text: str, report: Report) -> Counter | None:
     if row:
         share = fraction(row["share"] or "100")
         unit = row["unit"] or ("msec" if "(msec)" in text else "")
-        return Counter(row["event"], _value(row["value"]), unit, row["time"], row["ratio"], share)
+        return PerfCounter(row["event"], _value(row["value"]), unit, row["time"], row["ratio"], share)
     if _SPLIT_UP.search(text) and re.search("clock|cycles|switches|counter-value", text):
         raise InvalidMeasurement(
             f"line {number}: the counts are split by CPU or thread; run perf stat without -A and --per-*"
@@ -147,7 +147,7 @@ def _contradicts_itself(row: re.Match[str]) -> bool:
     return value < 0.9 * int(row["ran"]) / 1e6 - 0.01
 
 
-def _from_json(number: int, text: str) -> Counter | None:
+def _from_json(number: int, text: str) -> PerfCounter | None:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
@@ -158,7 +158,7 @@ def _from_json(number: int, text: str) -> Counter | None:
     ratio = f"{row.metric:f}" if isinstance(row.metric, float) else row.metric
     known = row.metric_unit.startswith("CPUs") and re.fullmatch(_FRACTION, ratio or "")
     time = None if row.interval is None else f"{row.interval:.9f}"
-    return Counter(row.event, _value(row.value), row.unit, time, ratio if known else None, row.share)
+    return PerfCounter(row.event, _value(row.value), row.unit, time, ratio if known else None, row.share)
 
 
 def _value(text: str) -> float | str:

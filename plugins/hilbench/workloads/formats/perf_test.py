@@ -11,7 +11,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.intact import covers, lasted, unsplit
 from hilbench.workloads.formats.perf_test_latency import is_timed, pool
-from hilbench.workloads.formats.perf_test_log import Log, Row, read_log
+from hilbench.workloads.formats.perf_test_log import PerfTestLog, PerfTestRow, read_log
 
 _SLACK = 0.1
 _MISSING_ROW = 0.9
@@ -45,7 +45,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     return measurement.with_checks(*lasted(_seconds(log), hints, _SLACK))
 
 
-def _rates(rows: list[Row], arrivals: list[int]) -> tuple[dict[str, Quantity], dict[str, str]]:
+def _rates(rows: list[PerfTestRow], arrivals: list[int]) -> tuple[dict[str, Quantity], dict[str, str]]:
     timed = [(row, count) for row, count in zip(rows, arrivals, strict=True) if is_timed(row)]
     seconds = sum(row.loop for row, _ in timed)
     if seconds < 1e-3:
@@ -57,7 +57,7 @@ def _rates(rows: list[Row], arrivals: list[int]) -> tuple[dict[str, Quantity], d
     }, {}
 
 
-def _losses(rows: list[Row]) -> Range:
+def _losses(rows: list[PerfTestRow]) -> Range:
     return Range(
         low=Quantity(value=sum(math.ceil(row.lost * min(1, row.loop)) for row in rows)),
         high=Quantity(value=sum(math.floor((row.lost + 1) * max(1, row.loop)) for row in rows)),
@@ -66,7 +66,7 @@ def _losses(rows: list[Row]) -> Range:
     )
 
 
-def _cost(rows: list[Row]) -> dict[str, Quantity]:
+def _cost(rows: list[PerfTestRow]) -> dict[str, Quantity]:
     """The counts are the process's since it started. Only the CPU share can leave start-up out."""
     first, last = rows[0], rows[-1]
     values = {
@@ -86,12 +86,12 @@ def _cost(rows: list[Row]) -> dict[str, Quantity]:
     return values
 
 
-def _stamped_at_end(log: Log) -> bool:
+def _stamped_at_end(log: PerfTestLog) -> bool:
     """Up to 1.1.0 a row carries the time at which its second ended; later, the time at which it began."""
     return log.loop_columns and log.rows[0].time >= (log.ignored or 0) + 0.5
 
 
-def _seconds(log: Log) -> float:
+def _seconds(log: PerfTestLog) -> float:
     last = log.rows[-1]
     if _stamped_at_end(log):
         return last.time
@@ -99,14 +99,14 @@ def _seconds(log: Log) -> float:
     return max(seconds, log.runtime or 0) if log.finished else seconds
 
 
-def _lacks_its_start(log: Log) -> bool:
+def _lacks_its_start(log: PerfTestLog) -> bool:
     first = log.rows[0]
     # --ignore drops rows, and a row on a busy board takes somewhat over a second.
     expected = 1.2 * (log.ignored or 0) + (min(first.loop, 2) if log.loop_columns else 0)
     return log.layout != "json" and first.time > expected + _MISSING_ROW
 
 
-def _only_the_end(measurement: Measurement, log: Log) -> Measurement:
+def _only_the_end(measurement: Measurement, log: PerfTestLog) -> Measurement:
     """Figures of the last rows are shown but never judged. The process's totals still cover the run."""
     reason = (
         f"the figures cover only the last {len(log.rows)} s of {_seconds(log):.0f} s, as in a copy from the "
@@ -126,7 +126,7 @@ def _only_the_end(measurement: Measurement, log: Log) -> Measurement:
     )
 
 
-def _whole_run(log: Log) -> list[Check]:
+def _whole_run(log: PerfTestLog) -> list[Check]:
     checks = [covers(_seconds(log), log.runtime, _SLACK, "max runtime")] if log.runtime else []
     faults = []
     if log.layout == "table" and log.runtime != 0 and not log.finished:

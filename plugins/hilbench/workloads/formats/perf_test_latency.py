@@ -8,7 +8,7 @@ from statistics import fmean
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.latency import Series
-from hilbench.workloads.formats.perf_test_log import Log, Row
+from hilbench.workloads.formats.perf_test_log import PerfTestLog, PerfTestRow
 
 # Empty rows hold the extremes of a double or of a 64-bit count of nanoseconds.
 _SENTINEL = 9e9
@@ -35,12 +35,12 @@ class _Second:
     max: float
 
 
-def is_timed(row: Row) -> bool:
+def is_timed(row: PerfTestRow) -> bool:
     """From 1.1.1 on, the first row divides its rates by the machine's uptime."""
     return 0 < row.loop <= row.time + 0.5
 
 
-def pool(log: Log) -> Pooled:
+def pool(log: PerfTestLog) -> Pooled:
     seconds = [second for index, row in enumerate(log.rows) if (second := _second(index, row))]
     if not seconds:
         raise InvalidMeasurement(
@@ -70,7 +70,7 @@ def pool(log: Log) -> Pooled:
     return Pooled(series, arrivals, notes)
 
 
-def _second(index: int, row: Row) -> _Second | None:
+def _second(index: int, row: PerfTestRow) -> _Second | None:
     low, mean, high = row.min, row.mean, row.max
     if low is None or high is None or max(abs(low), abs(high)) > _SENTINEL or low == high == 0:
         if row.count or row.received:
@@ -87,11 +87,11 @@ def _second(index: int, row: Row) -> _Second | None:
     return _Second(index, low, mean, high)
 
 
-def _from_rate(row: Row) -> int:
+def _from_rate(row: PerfTestRow) -> int:
     return math.ceil(row.received * row.loop)
 
 
-def _estimates(rows: list[Row], seconds: list[_Second]) -> list[int]:
+def _estimates(rows: list[PerfTestRow], seconds: list[_Second]) -> list[int]:
     """A rate of 0 beside a latency is one message in a little over a second, or an untimed first row."""
     counts = [_from_rate(row) for row in rows]
     usual = round(fmean([count for count in counts if count] or [1]))
@@ -104,7 +104,7 @@ def _estimates(rows: list[Row], seconds: list[_Second]) -> list[int]:
     return counts
 
 
-def _counts_accumulate(rows: list[Row]) -> bool:
+def _counts_accumulate(rows: list[PerfTestRow]) -> bool:
     """Whether the rates explain the counts' growth better than the counts themselves."""
     steps = [(a.count or 0, b.count or 0, _from_rate(b)) for a, b in pairwise(rows)]
     if any(later < earlier for earlier, later, _ in steps) or rows[0].count == rows[-1].count:

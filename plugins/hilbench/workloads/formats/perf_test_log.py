@@ -12,7 +12,7 @@ from hilbench.workloads.formats.json_document import find_json
 from hilbench.workloads.formats.shapes import Figure, Shape, shaped, sniff_json
 
 
-class Row(Shape):
+class PerfTestRow(Shape):
     """About one second, with the names and units of the JSON."""
 
     time_ns: Figure = Field(alias="experiment_start")
@@ -43,10 +43,10 @@ class Row(Shape):
 
 
 @dataclass
-class Log:
+class PerfTestLog:
     layout: str
     """`json`, `csv` or `table`."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[PerfTestRow] = field(default_factory=list)
     version: str = ""
     runtime: float | None = None
     """What --max-runtime asked for; 0 for no end."""
@@ -57,8 +57,8 @@ class Log:
     """It ends with the words of a run that reached its time."""
 
 
-class _Document(Shape):
-    analysis_results: list[Row]
+class _PerfTestDocument(Shape):
+    analysis_results: list[PerfTestRow]
     max_runtime: Figure | None = None
 
 
@@ -89,11 +89,11 @@ _SETTING = re.compile(r"(Maximum runtime \(sec\)|Ignore seconds from beginning):
 _FAILURE = re.compile(r"PARSE ERROR.*|terminate called.*|what\(\):.*|WARNING: No output configured")
 
 
-def read_log(lines: Iterable[str]) -> Log:
+def read_log(lines: Iterable[str]) -> PerfTestLog:
     is_json, lines = sniff_json(lines, _TEXT)
     if is_json:
-        document = shaped(_Document, find_json(lines), "perf_test's JSON")
-        return Log("json", document.analysis_results, runtime=document.max_runtime)
+        document = shaped(_PerfTestDocument, find_json(lines), "perf_test's JSON")
+        return PerfTestLog("json", document.analysis_results, runtime=document.max_runtime)
     text = _TextLog()
     for number, line in rows_of(lines):
         text.take(number, line)
@@ -103,7 +103,7 @@ def read_log(lines: Iterable[str]) -> Log:
 
 class _TextLog:
     def __init__(self) -> None:
-        self.log = Log("table")
+        self.log = PerfTestLog("table")
         self.headings: list[str] = []
         self.cells: dict[str, str] = {}
         self.table_line = 0
@@ -171,7 +171,7 @@ class _TextLog:
             self.log.rows.append(_row(self.table_line, self.cells, _TABLE))
 
 
-def _row(number: int, cells: Mapping[str, str], columns: Mapping[str, tuple[str, float]]) -> Row:
+def _row(number: int, cells: Mapping[str, str], columns: Mapping[str, tuple[str, float]]) -> PerfTestRow:
     figures = {}
     for column, (name, scale) in columns.items():
         if column not in cells:
@@ -183,4 +183,4 @@ def _row(number: int, cells: Mapping[str, str], columns: Mapping[str, tuple[str,
             raise UnreadableLine(
                 number, cells[column], f"{column}, with its decimal comma," if has_comma else column
             )
-    return shaped(Row, figures, f"line {number}: the row")
+    return shaped(PerfTestRow, figures, f"line {number}: the row")

@@ -28,7 +28,7 @@ _UNSEEN_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class _Report:
+class _RateReport:
     line: int
     rate: float
     shortest: float
@@ -75,7 +75,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     )
 
 
-def _figures(reports: list[_Report], at: str) -> dict[str, Quantity]:
+def _figures(reports: list[_RateReport], at: str) -> dict[str, Quantity]:
     return {
         f"rate{at}": Quantity(value=reports[-1].rate, unit="Hz"),
         f"period{at}.min": Quantity(value=min(report.shortest for report in reports), unit="s"),
@@ -85,11 +85,11 @@ def _figures(reports: list[_Report], at: str) -> dict[str, Quantity]:
     }
 
 
-def _window_is_full(reports: list[_Report]) -> bool:
+def _window_is_full(reports: list[_RateReport]) -> bool:
     return len(reports) > 1 and reports[-2].window == reports[-1].window
 
 
-def _completeness(reports: list[_Report], hints: Hints) -> list[Check]:
+def _completeness(reports: list[_RateReport], hints: Hints) -> list[Check]:
     last = reports[-1]
     checks = lasted(last.window / last.rate, hints, _UNSEEN_SECONDS)
     if all(check.passed for check in checks) or not _window_is_full(reports):
@@ -110,9 +110,9 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, str]]:
             yield number, text
 
 
-def _topics(lines: list[str]) -> dict[str, list[_Report]]:
+def _topics(lines: list[str]) -> dict[str, list[_RateReport]]:
     """The reports of each topic in a table. Those for a single topic do not name it."""
-    topics: dict[str, list[_Report]] = {}
+    topics: dict[str, list[_RateReport]] = {}
     subscribed: list[str] = []
     in_table = False
     rows = _rows(lines)
@@ -137,7 +137,7 @@ def _topics(lines: list[str]) -> dict[str, list[_Report]]:
     raise InvalidMeasurement("there is no report of ros2 topic hz in this output")
 
 
-def _two_line_report(number: int, text: str, following: tuple[int, str]) -> _Report:
+def _two_line_report(number: int, text: str, following: tuple[int, str]) -> _RateReport:
     if (rate := _RATE.fullmatch(text)) is None:
         raise UnreadableLine(number, text, "the rate")
     if (periods := _PERIODS.fullmatch(following[1])) is None:
@@ -145,14 +145,14 @@ def _two_line_report(number: int, text: str, following: tuple[int, str]) -> _Rep
     return _report(following[0], rate[1], *periods.groups())
 
 
-def _report(number: int, *figures: str) -> _Report:
+def _report(number: int, *figures: str) -> _RateReport:
     rate, shortest, longest, deviation = map(float, figures[:4])
     if not (window := int(figures[4])) or not rate:
         raise InvalidMeasurement(f"line {number}: this report has no samples: its rate or its window is 0")
-    return _Report(number, rate, shortest, longest, deviation, window)
+    return _RateReport(number, rate, shortest, longest, deviation, window)
 
 
-def _require_one_run(lines: list[str], topics: list[list[_Report]]) -> None:
+def _require_one_run(lines: list[str], topics: list[list[_RateReport]]) -> None:
     def two_runs(number: int, sign: str) -> InvalidMeasurement:
         return InvalidMeasurement(
             f"line {number}: {sign}; if the file holds two runs, save the second in a file of its own"

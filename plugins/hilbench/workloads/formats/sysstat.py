@@ -43,7 +43,7 @@ _CORE_COLUMNS = {
 
 
 @dataclass
-class Table:
+class SysstatTable:
     """All the rows under one heading. A row's key is its CPU, or empty."""
 
     columns: tuple[str, ...]
@@ -94,9 +94,9 @@ class Table:
             self.samples.setdefault(key, []).append(row)
 
 
-def read_tables(lines: Iterable[str], wanted: set[str]) -> list[Table]:
+def read_tables(lines: Iterable[str], wanted: set[str]) -> list[SysstatTable]:
     """The tables that have one of the wanted columns."""
-    tables: dict[tuple[str, ...], Table] = {}
+    tables: dict[tuple[str, ...], SysstatTable] = {}
     table = None
     for number, row in rows_of(lines):
         text = " ".join(row.split())
@@ -112,7 +112,7 @@ def read_tables(lines: Iterable[str], wanted: set[str]) -> list[Table]:
         time, cells = time_of_day(text), text[label.end() :].split()
         if _is_heading(cells):
             known = wanted.intersection(cells) and cells[0] != "NODE"
-            table = tables.setdefault(tuple(cells), Table(tuple(cells), time)) if known else None
+            table = tables.setdefault(tuple(cells), SysstatTable(tuple(cells), time)) if known else None
             if table is not None:
                 table.awaits_row = True
         elif table is not None and (time is not None or any(map(_FIGURE.fullmatch, cells))):
@@ -150,7 +150,7 @@ def mean_of(rows: Sequence[Figures]) -> Figures:
     return {name: round(fmean(row[name] for row in rows), 6) for name in rows[0]}
 
 
-def completeness(tables: Sequence[Table], hints: Hints, *, stopped: bool = False) -> list[Check]:
+def completeness(tables: Sequence[SysstatTable], hints: Hints, *, stopped: bool = False) -> list[Check]:
     """`stopped` is for an output that ends as it does when the tool is killed between two intervals."""
     if any(table.seconds == 0 and not table.averages for table in tables):
         raise InvalidMeasurement(

@@ -16,8 +16,8 @@ from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.ros2 import launch_log
 from hilbench.workloads.ros2.launch_report import OUTCOMES, Case, read_cases
+from hilbench.workloads.ros2.own_nodes.starts import Word, launch_arguments
 from hilbench.workloads.ros2.ros import Ros
-from hilbench.workloads.ros2.starts import Word, launch_arguments
 from hilbench.workloads.settings import Duration, amount
 from hilbench.workloads.site import Site
 

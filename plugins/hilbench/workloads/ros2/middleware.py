@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hilbench.workloads.ros2.installation import Installation
+from hilbench.workloads.ros2.deployment.installation import Installation
 from hilbench.workloads.ros2.variant import CYCLONE, Variant
 from hilbench.workloads.settings import whole
 

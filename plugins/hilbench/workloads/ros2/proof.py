@@ -8,9 +8,9 @@ from hilbench.measurement.catalogue import UNPROVEN
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.ros2.middleware import DISABLE_LOANS, QOS_FROM_XML, is_fast_dds, segment_size
+from hilbench.workloads.ros2.process_monitor import Sighting, sightings
 from hilbench.workloads.ros2.stage import RosJob, Stage
 from hilbench.workloads.ros2.variant import CONFIGURATIONS, CYCLONE, Variant
-from hilbench.workloads.ros2.witness import Sighting, sightings
 
 _EXECUTORS = {
     "single": "SingleThreadedExecutor",

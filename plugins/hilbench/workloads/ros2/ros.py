@@ -12,9 +12,10 @@ from pathlib import Path
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.payloads import payload
 from hilbench.workloads.plan import Job
-from hilbench.workloads.ros2 import middleware, packages
-from hilbench.workloads.ros2.installation import Installation, find_setup, read_installation
-from hilbench.workloads.ros2.packages import Package
+from hilbench.workloads.ros2 import middleware
+from hilbench.workloads.ros2.deployment import packages
+from hilbench.workloads.ros2.deployment.installation import Installation, find_setup, read_installation
+from hilbench.workloads.ros2.deployment.packages import Package
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.site import Completed, Site

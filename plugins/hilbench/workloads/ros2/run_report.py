@@ -14,7 +14,7 @@ REPORT = "report.json"
 _CHATTER_PER_SECOND = 50_000
 
 
-class Process(Shape):
+class ReportedProcess(Shape):
     rmw: str | None
     malloc: str | None
 
@@ -45,7 +45,7 @@ class NetworkUsage(Usage):
 
 
 class RunReport(Shape):
-    process: Process
+    process: ReportedProcess
     window: Usage
 
     @property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from hilbench.measurement.measurement import Check
 from hilbench.workloads.ros2.middleware import DISABLE_LOANS, MIB, QOS_FROM_XML, is_fast_dds
-from hilbench.workloads.ros2.probe_report import End, Places, Report
+from hilbench.workloads.ros2.probe.report import End, Places, ProbeReport
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.ros2.variant import CYCLONE
 
@@ -18,14 +18,14 @@ from hilbench.workloads.ros2.variant import CYCLONE
 class Leg:
     """The messages that went from one process to one subscription."""
 
-    sender: Report
-    receiver: Report
+    sender: ProbeReport
+    receiver: ProbeReport
     end: End
     places: Places
     received: int
 
 
-def legs(reports: Mapping[str, Report]) -> list[Leg]:
+def legs(reports: Mapping[str, ProbeReport]) -> list[Leg]:
     source = next(report for report in reports.values() if report.publisher)
     echo = next((report for report in reports.values() if report.echo), None)
     found = [

@@ -13,7 +13,7 @@ from hilbench.workloads.formats.rt.completeness import EXACT, Coverage, conclude
 from hilbench.workloads.formats.rt.frames import ThreadLines
 from hilbench.workloads.formats.rt.histogram import HistogramText, buckets_asked
 from hilbench.workloads.formats.rt.log import Log, second_run
-from hilbench.workloads.formats.rt.samples import Samples
+from hilbench.workloads.formats.rt.samples import SampleLog
 from hilbench.workloads.formats.rt.series import (
     UNSET_MIN,
     Fields,
@@ -46,7 +46,7 @@ class _Text:
     def __init__(self, log: Log) -> None:
         self.frames = ThreadLines(log)
         self.histogram = HistogramText(log)
-        self.samples = Samples(log)
+        self.samples = SampleLog(log)
         self.snapshot = False
         """The last figures are those that SIGUSR1 or SIGUSR2 asked for."""
         self._log = log

@@ -27,7 +27,7 @@ _PIECE = re.compile(r"^\s*T:(?! *\d+ +Spike:)|(?<![\w])(?:Act|Avg): *-?\d")
 _BEGINNING = re.compile(r"\s*(?:T|p|po|pol|poli|polic|policy:?|# H[a-z]*|\d[\d. /]*|\x1b.*)\Z")
 
 
-class Row(NamedTuple):
+class ThreadRow(NamedTuple):
     thread: int
     task: int
     """The kernel's id for the thread, or 0 before it has started."""
@@ -47,7 +47,7 @@ class Frames:
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._rows: dict[int, Row] = {}
+        self._rows: dict[int, ThreadRow] = {}
         self._next = 0
         self._damage: InvalidMeasurement | None = None
         self._redrawn = False
@@ -64,7 +64,7 @@ class Frames:
             self._damage = None
             self._redrawn = True
 
-    def add(self, number: int, row: Row) -> None:
+    def add(self, number: int, row: ThreadRow) -> None:
         before = self._rows.get(row.thread)
         if before and (
             row.samples < before.samples or row.max < before.max or before.task not in (0, row.task)
@@ -81,7 +81,9 @@ class Frames:
         if is_rest or self._damage is None:
             self._damage = damaged(number, line, sign, after_kernel_message=is_rest)
 
-    def add_if_whole(self, number: int, line: str, row: Row, maximum: str, width: int, padded: bool) -> None:
+    def add_if_whole(
+        self, number: int, line: str, row: ThreadRow, maximum: str, width: int, padded: bool
+    ) -> None:
         """The maximum ends its line, so it can lose digits unseen. The tool pads it to `width`.
 
         `padded` says that the other figures are padded as the tool does it, and not by hand or by a web page.
@@ -165,7 +167,9 @@ class ThreadLines(Frames):
         if padded and len(widths) == 1:
             self.unit = _UNITS[widths[0]]
         period = None if interval is None else int(interval)
-        row = Row(int(thread), int(task), int(priority), period, int(count), int(least), int(mean), int(most))
+        row = ThreadRow(
+            int(thread), int(task), int(priority), period, int(count), int(least), int(mean), int(most)
+        )
         self.add_if_whole(number, line, row, most, 8, padded)
 
 

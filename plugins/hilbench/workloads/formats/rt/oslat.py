@@ -37,7 +37,7 @@ _CPU_LIST = re.compile(r"\s*CPU list:\s+(\S+)")
 _CPU_RANGE = re.compile(r"(\d{1,4})(?:-(\d{1,4}))?")
 
 
-class _Thread(Fields):
+class _OslatThread(Fields):
     cpu: Tally | None = None
     min: Figure
     avg: Figure
@@ -181,7 +181,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     cores, cpus = table.cores(), table.cpus
     series = [core.series(index) for index, core in enumerate(cores)]
     if log.document is not None:
-        threads = threads_of(log.document, _Thread)
+        threads = threads_of(log.document, _OslatThread)
         cores = [_from_json(thread, log.command) for thread in threads]
         cpus = [thread.cpu for thread in threads]
         series = either(series, [core.series(index) for index, core in enumerate(cores)])
@@ -211,7 +211,7 @@ def _require_every_cpu(command: Command, measured: list[int | None]) -> None:
         )
 
 
-def _from_json(thread: _Thread, command: Command) -> _Core:
+def _from_json(thread: _OslatThread, command: Command) -> _Core:
     # Labels with decimals are the only sign that min and max have changed to nanoseconds.
     scale = 1000 if any("." in label for label in thread.histogram) else 1
     counts = {Fraction(label): count for label, count in thread.histogram.items() if count}

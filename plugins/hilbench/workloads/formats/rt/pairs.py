@@ -9,7 +9,7 @@ from hilbench.measurement.latency import Latency, Series
 from hilbench.measurement.measurement import Measurement
 from hilbench.workloads.formats import Hints
 from hilbench.workloads.formats.rt.completeness import ESTIMATED, Coverage, conclude
-from hilbench.workloads.formats.rt.frames import Frames, Row, is_padded
+from hilbench.workloads.formats.rt.frames import Frames, ThreadRow, is_padded
 from hilbench.workloads.formats.rt.log import Log
 from hilbench.workloads.formats.rt.series import Fields, Figure, Tally, Whole, either, threads_of, verify
 
@@ -83,7 +83,7 @@ class _PairLines(Frames):
             self.spoil(number, line)
             return
         task, priority, interval, count = header
-        row = Row(int(receiver) // 2, task, priority, interval, 0, 0, 0, 0)
+        row = ThreadRow(int(receiver) // 2, task, priority, interval, 0, 0, 0, 0)
         if most is None:
             self.add(number, row)
             return

@@ -11,7 +11,7 @@ _SAMPLE = re.compile(r"\s*(\d{1,4}):( *\d{1,20}):( *-?\d{1,20})\s*")
 _PIECE = re.compile(r"\s*(?:T\Z|:|\d{1,20}(?::|\Z|\[))|.*\d: +\d+: +\d+$")
 
 
-class Samples:
+class SampleLog:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._values: dict[int, Counter[int]] = {}

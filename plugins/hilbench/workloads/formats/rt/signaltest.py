@@ -16,7 +16,7 @@ SLEEP_PER_ROUND_US = 10_000 / 16
 _EXCLUDED = "only signaltest's thread 0 is a measurement: the others' figures include its 10 ms sleeps"
 
 
-class _Thread(Fields):
+class _SignaltestThread(Fields):
     cycles: Tally
     min: Whole
     avg: Figure
@@ -31,7 +31,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
             log.other(number, line)
     threads = frames.series() if frames else []
     if log.document is not None:
-        found = threads_of(log.document, _Thread)
+        found = threads_of(log.document, _SignaltestThread)
         threads = either(threads, [Series(count=t.cycles, min=t.min, mean=t.avg, max=t.max) for t in found])
     if not threads:
         raise log.no_figures()

@@ -1,0 +1,97 @@
+"""Turns what the supervisors wrote about one window into a measurement, with every check."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from hilbench.board.machine import Machine
+from hilbench.experiment import continuity, validity
+from hilbench.measurement.measurement import Check, Measurement, Unobserved
+from hilbench.measurement.record import Fingerprint
+from hilbench.supervisor.transcript import Transcript
+from hilbench.supervisor.watch import Watch, parse_watch
+from hilbench.workloads.base import Load, Workload
+from hilbench.workloads.outcome import Outcome, Window
+from hilbench.workloads.plan import Plan
+
+
+class Appraisal:
+    """What it has found stays here when a later step raises InvalidMeasurement."""
+
+    def __init__(self, board: Machine, workload: Workload, loads: Mapping[str, Load]) -> None:
+        """`loads` are by the name of their job."""
+        self.notes: list[str] = []
+        self.fingerprints: dict[Machine, Fingerprint] = {}
+        self.seconds: float | None = None
+        self.measured_seconds: float | None = None
+        self.load_cpus: set[int] = set()
+        self._checks: dict[Machine, list[Check | Unobserved]] = {board: []}
+        self._watches: dict[Machine, Watch | None] = {}
+        self._board = board
+        self._workload = workload
+        self._loads = loads
+
+    def require_complete(self, transcript: Transcript) -> None:
+        checks = validity.require_complete(transcript, self._workload.explain, list(self._loads))
+        self._checks[self._board] += checks
+
+    def outcome(
+        self, plan: Plan, transcripts: Sequence[Transcript], tuned: Mapping[str, str] | None = None
+    ) -> Outcome:
+        """For complete runs. `tuned` is what the board was held to, if not what it is held to now."""
+        jobs = {outcome.job.name: outcome for each in transcripts for outcome in each.outcomes()}
+        windows = {
+            each.machine: self._inspect(each, each.machine.tuner.in_effect if tuned is None else tuned)
+            for each in transcripts
+        }
+        window = windows[self._board]
+        self._checks[self._board] += validity.window_length(plan, list(jobs.values()), window.seconds)
+        for each in transcripts:
+            for job in (job for job in each.outcomes() if job.job.name in self._loads):
+                self._checks[self._board] += self._loads[job.job.name].verify(job, windows[each.machine])
+                if each.machine is self._board:
+                    self.load_cpus |= continuity.load_cpus(window, job)
+                    self.notes += continuity.load_notes(window, job, plan.cpus)
+        own = [job for job in jobs.values() if job.job.on in (None, self._board)]
+        lost = continuity.seconds_lost(self._watches.get(self._board), window, own)
+        # A tool that is given a duration spends the rest of its time on starting and ending.
+        planned = window.seconds if plan.open_ended or plan.apparatus else plan.seconds
+        self.seconds = round(window.seconds, 2)
+        self.measured_seconds = round(max(min(window.seconds - lost, planned) - plan.lead_in, 0), 2)
+        peers = {peer.name: its_window for peer, its_window in windows.items() if peer is not self._board}
+        return Outcome(plan, jobs, window, peers)
+
+    def applied_to(self, measurement: Measurement) -> Measurement:
+        for machine, checks in self._checks.items():
+            if machine in self._watches:
+                checks = [
+                    *checks,
+                    continuity.whole_window_watched(self._watches[machine], measurement.latency),
+                ]
+            blind = [each.name for each in checks if isinstance(each, Unobserved)]
+            required = [name for name in machine.settings.required_checks if name in blind]
+            unmet = Measurement(tool=measurement.tool).with_checks(*checks).unmet(required, "the place file")
+            measurement = measurement.with_checks(*self._attributed(machine, [*checks, *unmet]))
+        return measurement.with_notes(*self.notes)
+
+    def _inspect(self, transcript: Transcript, tuned: Mapping[str, str]) -> Window:
+        machine, window = transcript.machine, transcript.log.window()
+        watch = parse_watch(transcript.text("watched") or "", window)
+        self.fingerprints[machine], checks, notes = validity.board_health(transcript, window, watch, tuned)
+        if "watching" in transcript.log.remarks:
+            self._watches[machine] = watch
+        else:
+            checks += continuity.UNWATCHABLE
+        if watch is not None:
+            window, jobs = replace(window, threads=watch.spans), transcript.outcomes()
+            checks.append(continuity.never_frozen(window, jobs, periodic=self._workload.periodic))
+            # A load may well move its own workers.
+            checks.append(continuity.never_moved(window, [j for j in jobs if j.job.name not in self._loads]))
+        self._checks.setdefault(machine, []).extend(checks)
+        self.notes += [self._prefix(machine) + note for note in notes]
+        return window
+
+    def _attributed(self, machine: Machine, checks: Iterable[Check | Unobserved]) -> list[Check | Unobserved]:
+        return [check.model_copy(update={"detail": self._prefix(machine) + check.detail}) for check in checks]
+
+    def _prefix(self, machine: Machine) -> str:
+        return "" if machine is self._board else f"on the peer {machine.name}, "

@@ -1,0 +1,1 @@
+"""Whether a metric is worse than its history, and since when."""

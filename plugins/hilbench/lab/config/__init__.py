@@ -1,0 +1,1 @@
+"""Which targets an environment or the desk options describe."""

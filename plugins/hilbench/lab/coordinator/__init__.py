@@ -1,0 +1,1 @@
+"""Places and reservations at labgrid's coordinator."""

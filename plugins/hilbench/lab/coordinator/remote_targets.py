@@ -1,0 +1,63 @@
+"""Lets labgrid's RemotePlace draw on our session, in place of one under the person's own name."""
+
+from typing import Any
+
+from labgrid.resource.remote import RemotePlaceManager
+
+from hilbench.lab.coordinator.requests import Coordinator
+from hilbench.lab.ownership.conflicts import Unavailable
+from hilbench.lab.ownership.owner import describe
+
+
+class _Exported:
+    """One resource as last heard. labgrid's own goes blank with its exporter, which breaks every target."""
+
+    def __init__(self, coordinator: Coordinator, path: tuple[str, ...]) -> None:
+        self._coordinator = coordinator
+        self._path = path
+        self._last: Any = None
+
+    @property
+    def _entry(self) -> Any:
+        if (entry := self._coordinator.resource(self._path)) is not None:
+            self._last = type(entry)(dict(entry.data))
+        if self._last is None:
+            raise Unavailable(f"the exporter {self._path[0]} is gone; start it again")
+        return self._last
+
+    cls = property(lambda self: self._entry.cls)
+    args = property(lambda self: self._entry.args)
+    extra = property(lambda self: self._entry.extra)
+    avail = property(lambda self: self._entry.avail)
+
+
+class RemoteTargets:
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._manager = manager = RemotePlaceManager.get()
+        self._before = manager.session, manager.loop
+        # A loop that is already running also spares each of labgrid's polls a sleep of 0.1 s.
+        manager.session, manager.loop = self, coordinator.loop
+
+    def get_place(self, pattern: str) -> Any:
+        return self._coordinator.find(pattern)
+
+    def get_target_resources(self, place: Any) -> dict[tuple[str, str], Any]:
+        owner = self._coordinator.owner
+        if not {owner.name, owner.login} & {place.acquired, *place.allowed}:
+            holder = describe(place.acquired) if place.acquired else "nobody"
+            raise Unavailable(f"the place {place.name} is held by {holder}; reach it through `board.target`")
+        paths = [tuple(path) for path in place.acquired_resources]
+        return {
+            (place.getmatch(path).rename or path[3], path[2]): _Exported(self._coordinator, path)
+            for path in paths
+        }
+
+    def forget(self, target: Any) -> None:
+        """labgrid would poll the resources of every target that was ever built."""
+        manager = self._manager
+        manager.resources = [each for each in manager.resources if each.target is not target]
+        manager.unmanaged_resources = [r for r in manager.unmanaged_resources if r.target is not target]
+
+    def close(self) -> None:
+        self._manager.session, self._manager.loop = self._before

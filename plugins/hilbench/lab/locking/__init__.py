@@ -1,0 +1,1 @@
+"""Exclusive use of targets, on this host and at the coordinator."""

@@ -1,0 +1,37 @@
+"""Counts each board's failures in a row, and sets aside one that has too many."""
+
+from collections import defaultdict
+
+from hilbench.errors import BoardFault
+from hilbench.lab.config.targets import TargetConfig
+from hilbench.text import count
+
+
+class Quarantine:
+    def __init__(self) -> None:
+        self._boots: defaultdict[str, list[str]] = defaultdict(list)
+        self._losses: defaultdict[str, list[str]] = defaultdict(list)
+
+    def failed_to_boot(self, name: str, cause: str) -> None:
+        self._boots[name].append(cause)
+
+    def booted(self, name: str) -> None:
+        self._boots[name].clear()
+
+    def lost(self, name: str, cause: str) -> None:
+        self._losses[name].append(cause)
+
+    def measured(self, name: str) -> None:
+        """A board that dies under load boots well every time, so only this clears its losses."""
+        self._losses[name].clear()
+
+    def count(self, name: str) -> int:
+        return len(self._boots[name]) + len(self._losses[name])
+
+    def is_out(self, place: TargetConfig) -> bool:
+        return self.count(place.name) >= place.settings.set_aside_after
+
+    def require_in(self, place: TargetConfig) -> None:
+        if self.is_out(place):
+            failures, last = self.count(place.name), (self._boots[place.name] or self._losses[place.name])[-1]
+            raise BoardFault(f"{place.name} is set aside after {count(failures, 'failure')} in a row: {last}")

@@ -1,0 +1,1 @@
+"""Bytes and commands over SSH or a console."""

@@ -1,0 +1,109 @@
+"""Files to and from a board, always with a checksum."""
+
+import hashlib
+import secrets
+import shlex
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from hilbench.errors import BoardFault, InputError
+from hilbench.link.protocol import Link, LinkLost
+from hilbench.link.text_blocks import checksum
+
+_TIMEOUT = 600
+_NO_FOLDER = 3  # as in collect.sh
+
+
+class FolderGone(BoardFault):
+    """The folder to fetch from does not exist."""
+
+
+def fetch(
+    link: Link, scripts: str, folder: str, names: Sequence[str], *, timeout: float = _TIMEOUT
+) -> dict[str, bytes]:
+    """Those of the named files that exist in the folder."""
+    reply = link.query(shlex.join(["sh", f"{scripts}/collect.sh", folder, *names]), timeout)
+    if reply.status != 0:
+        kind = FolderGone if reply.status == _NO_FOLDER else BoardFault
+        raise kind(f"cannot read from {folder}: {reply.stderr.decode(errors='replace').strip()}")
+    return unpack(reply.stdout)
+
+
+def unpack(output: bytes) -> dict[str, bytes]:
+    """What collect.sh printed."""
+    head, _, body = output.partition(b"\n\n")
+    lines = head.decode(errors="surrogateescape").splitlines()
+    count = int(lines[0])
+    files, offset = {}, 0
+    for digest_line, size_line in zip(lines[1 : 1 + count], lines[1 + count :], strict=False):
+        digest, name = digest_line[:32], digest_line[34:]
+        size = int(size_line.split()[0])
+        files[name], offset = body[offset : offset + size], offset + size
+        if checksum(files[name]) != digest:
+            raise LinkLost(f"{name} changed or was damaged while it was being copied")
+    return files
+
+
+def download(link: Link, remote: str, local: Path) -> None:
+    path = shlex.quote(remote)
+    reply = link.query(f"md5sum <{path} && cat <{path}", _TIMEOUT)
+    if reply.status != 0:
+        raise BoardFault(f"cannot read {remote}: {reply.stderr.decode(errors='replace').strip()}")
+    digest, _, data = reply.stdout.partition(b"\n")
+    if checksum(data).encode() != digest[:32]:
+        raise BoardFault(f"{remote} changed while it was being copied; stop what writes it, or copy a copy")
+    (local / PurePosixPath(remote).name if local.is_dir() else local).write_bytes(data)
+
+
+def upload(link: Link, local: Path, remote: str) -> None:
+    """A file lands at `remote`, or inside it if that is a folder. A folder's contents land in `remote`."""
+    target = shlex.quote(remote)
+    if local.is_dir():
+        with tempfile.TemporaryFile() as packed:
+            with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+                for child in sorted(local.iterdir()):
+                    archive.add(child, child.name, filter=_anonymous)
+            _send(link, packed, remote, f'mkdir -p -- {target} && tar -xmf "$part" -C {target}')
+    elif local.is_file():
+        if link.query(f"[ -d {target} ]", 60).status == 0 or remote.endswith("/"):
+            remote = str(PurePosixPath(remote, local.name))
+        mode = local.stat().st_mode & 0o777
+        with local.open("rb") as source:
+            _send(link, source, remote, f'chmod {mode:o} "$part" && mv -f -- "$part" {shlex.quote(remote)}')
+    else:
+        raise InputError(f"cannot copy {local} to the board: there is no such file or folder")
+
+
+def _send(link: Link, source: BinaryIO, remote: str, install: str) -> None:
+    """Goes through a temporary file, so that a failed copy leaves the old one whole."""
+    source.seek(0)
+    digest = hashlib.md5(usedforsecurity=False)
+    for block in iter(lambda: source.read(1 << 20), b""):
+        digest.update(block)
+    source.seek(0)
+    folder = PurePosixPath(remote).parent
+    part = f"{folder}/.hilbench-{secrets.token_hex(4)}"
+    reply = link.query(f"mkdir -p -- {shlex.quote(str(folder))} && : >{shlex.quote(part)}", 60)
+    if reply.status == 0:
+        try:
+            link.write(source, part)
+        except BoardFault:
+            link.query(f"rm -f -- {shlex.quote(part)}", 10)
+            raise
+        reply = link.query(
+            f"part={shlex.quote(part)}; trap 'rm -f -- \"$part\"' EXIT\n"
+            f'case $(md5sum <"$part") in {digest.hexdigest()}*) {install} ;;\n'
+            '*) echo "the copy is damaged; is the disk full?" >&2; exit 1 ;; esac',
+            _TIMEOUT,
+        )
+    if reply.status != 0:
+        raise BoardFault(f"cannot write {remote}: {reply.complaint}")
+
+
+def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member

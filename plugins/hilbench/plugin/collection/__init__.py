@@ -1,0 +1,1 @@
+"""Which tests run on which boards, and which budget entries apply to them."""

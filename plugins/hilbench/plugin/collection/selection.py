@@ -1,0 +1,253 @@
+"""Which tests run on which boards and systems, and in what order."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hilbench.errors import InputError
+from hilbench.plugin import slips, state
+from hilbench.plugin.options import only_lists
+
+if TYPE_CHECKING:
+    from hilbench.lab.config.targets import TargetConfig
+
+_FIXTURES = "hilbench.plugin.fixtures.measuring"
+_LABGRID_TARGET = "main"
+_HAS_BOARD_TESTS = pytest.StashKey[bool]()
+_VARIANTS = pytest.StashKey[dict[str, list[Mapping[str, object]]]]()
+_MISSPELT = pytest.StashKey[str]()
+_SEATS = pytest.StashKey[dict[str | None, tuple[str, ...]]]()
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    # Before xdist starts its workers, where a usage error would count as a crash.
+    if session.config.getoption("hil_board") or session.config.getoption("hil_system"):
+        chosen_boards(session.config)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "board" in metafunc.fixturenames:
+        variants = metafunc.config.stash.setdefault(_VARIANTS, {}).setdefault(metafunc.definition.name, [])
+        variants += [call.params for call in metafunc._calls]
+    is_parameter = any("board" in call.params for call in metafunc._calls)
+    if is_parameter or not _reaches_our_fixture(metafunc._arg2fixturedefs.get("board", ())):
+        return
+    try:
+        names = chosen_boards(metafunc.config)
+    except pytest.UsageError:
+        return  # reported once, after collection
+    marker = metafunc.definition.get_closest_marker("hil_systems")
+    pairs = [(system, name) for name in names for system in _systems(metafunc.config, name, marker)]
+    if all(system is None for system, _ in pairs):
+        metafunc.parametrize("board", names, indirect=True)
+        return
+    if "hil_system" not in metafunc.fixturenames:
+        metafunc.fixturenames.append("hil_system")
+    ids = ["-".join(filter(None, pair)) for pair in pairs]
+    metafunc.parametrize(("hil_system", "board"), pairs, ids=ids, indirect=True)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    board_tests = [item for item in items if is_board_test(item)]
+    if not board_tests:
+        return
+    try:
+        chosen_boards(config)
+    except pytest.UsageError:
+        # In an xdist worker, the fixture raises it instead.
+        if only_lists(config) or hasattr(config, "workerinput"):
+            return
+        raise
+    from hilbench.plugin.collection.feature_slips import warn_of_slips
+
+    config.stash[_HAS_BOARD_TESTS] = True
+    warn_of_slips(config, board_tests)
+    placed = {item: place for item in board_tests if (place := _example(config, board_name(item)))}
+    for item, place in placed.items():
+        _skip_if_unclaimed(item, place)
+    _group_by_system(items, placed)
+    # A test that names its own boards is narrowed too.
+    if config.getoption("hil_board") and (
+        others := {item for item in placed if not seat_names(config, board_name(item))}
+    ):
+        config.hook.pytest_deselected(items=list(others))
+        items[:] = [item for item in items if item not in others]
+
+
+def chosen_boards(config: pytest.Config) -> list[str]:
+    """Raises UsageError rather than return none."""
+    from hilbench.lab.config.targets import choose_boards
+
+    environment = state.environment(config)
+    if environment is None:
+        raise pytest.UsageError(
+            "board tests need a place: pass a labgrid file, as in --lg-env places/virtual.yaml,"
+            " or a desk board with --hil-ssh or --hil-serial"
+        )
+    wanted = config.getoption("hil_board"), config.getoption("hil_system")
+    try:
+        return choose_boards(environment.config_file, state.places(config), *wanted)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def seat_names(config: pytest.Config, name: str | None) -> tuple[str, ...]:
+    """The boards that this run may use for a pool, or for one board of it."""
+    from hilbench.lab.config.targets import chosen_seats
+
+    known, places = config.stash.setdefault(_SEATS, {}), state.places(config)
+    if name not in known:
+        pool = _example(config, name)
+        chosen = chosen_seats(places, pool.pool, config.getoption("hil_board")) if pool else []
+        known[name] = tuple(seat.name for seat in chosen if name in (seat.pool, seat.name))
+    return known[name]
+
+
+def needs(item: pytest.Item) -> set[str]:
+    return {feature for mark in _need_marks(item) for feature in _words(mark.args)}
+
+
+def require_markers_in_effect(item: pytest.Item, board: str, system: str | None) -> None:
+    """Raises InputError where the board would be measured otherwise than the test or the run asks."""
+    from hilbench.measurement.spelling import suggest
+
+    if _MISSPELT in item.stash:
+        raise InputError(item.stash[_MISSPELT])
+    known = [re.split(r"[:(]", line)[0].strip() for line in item.config.getini("markers")]
+    for mark in item.iter_markers():
+        if mark.name.startswith("hil_") and mark.name not in known:
+            ours = [name for name in known if name.startswith("hil_")]
+            raise InputError(f"there is no marker {mark.name}; {suggest(mark.name, ours)}")
+    wanted = _systems(item.config, board, item.get_closest_marker("hil_systems"))
+    if None not in wanted and system not in wanted:
+        raise InputError(
+            f"cannot run this test on the system {' or '.join(map(str, wanted))}; name `board` in its"
+            " signature without parametrising it, and put hil_systems on the function, class or module"
+        )
+
+
+def is_board_test(item: pytest.Item) -> bool:
+    return uses_our_fixture(item, "board")
+
+
+def driven_pool(item: pytest.Item) -> str | None:
+    """In a run with board tests, those that use labgrid's own `target` take their turn on its board too."""
+    if is_board_test(item):
+        return board_name(item)
+    if _HAS_BOARD_TESTS not in item.config.stash:
+        return None
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).get("target", ())
+    is_labgrids = any(each.func.__module__.startswith("labgrid.") for each in definitions)
+    return _LABGRID_TARGET if is_labgrids and _LABGRID_TARGET in state.places(item.config) else None
+
+
+def uses_our_fixture(item: pytest.Item, name: str) -> bool:
+    info = getattr(item, "_fixtureinfo", None)
+    return info is not None and _reaches_our_fixture(info.name2fixturedefs.get(name, ()))
+
+
+def board_name(item: pytest.Item) -> str | None:
+    name = parameters(item).get("board")
+    return name if isinstance(name, str) else None
+
+
+def parameters(item: pytest.Item) -> dict[str, Any]:
+    return dict(item.callspec.params) if hasattr(item, "callspec") else {}
+
+
+def parameter_values(item: pytest.Item, name: str) -> list[object]:
+    """In all variants of the functions that have the test's name, selected or not."""
+    variants = item.config.stash.get(_VARIANTS, {}).get(_function_name(item), [])
+    return [variant[name] for variant in variants if name in variant]
+
+
+def qualified_name(item: pytest.Item) -> str:
+    """`function` or `Class::function`."""
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    return "::".join([*classes, _function_name(item)])
+
+
+def full_name(item: pytest.Item) -> str:
+    """With its classes and its parameters."""
+    return qualified_name(item).removesuffix(_function_name(item)) + item.name
+
+
+def _function_name(item: pytest.Item) -> str:
+    return str(getattr(item, "originalname", item.name))
+
+
+def _reaches_our_fixture(overrides: Sequence[Any]) -> bool:
+    """The nearest fixture of a name comes last. A user's own counts only if it builds on ours."""
+    for definition in reversed(overrides):
+        if getattr(definition.func, "__module__", None) == _FIXTURES:
+            return True
+        if definition.argname not in definition.argnames:
+            break
+    return False
+
+
+def _example(config: pytest.Config, name: str | None) -> "TargetConfig | None":
+    """A pool's boards are alike, so one answers for all."""
+    places = state.places(config)
+    return places.get(name or "") or next((place for place in places.values() if place.pool == name), None)
+
+
+def _need_marks(item: pytest.Item) -> list[pytest.Mark]:
+    # labgrid holds `lg_feature` against all targets together; here it counts for each board.
+    return [mark for name in ("hil_needs", "lg_feature") for mark in item.iter_markers(name)]
+
+
+def _systems(config: pytest.Config, board: str, marker: pytest.Mark | None) -> Sequence[str | None]:
+    """None stands for whatever the board runs by default."""
+    asked: list[str] = config.getoption("hil_system")
+    if marker is not None and marker.args:
+        named = _words(marker.args)
+        return [name for name in named if name in asked] or named
+    # A candidate is installed only when it is asked for by name.
+    systems = state.places(config)[seat_names(config, board)[0]].settings.systems
+    listed = [name for name, system in systems.items() if not system.install]
+    return asked or (listed if marker is not None else []) or [None]
+
+
+def _skip_if_unclaimed(item: pytest.Item, place: "TargetConfig") -> None:
+    from hilbench.budget.slips import is_respelling
+
+    missing = sorted(needs(item) - place.claims)
+    respelt = {need: claim for need in missing for claim in place.claims if is_respelling(need, claim)}
+    for need, claim in respelt.items():
+        missing.remove(need)
+        item.stash[_MISSPELT] = (
+            f"{slips.origin_of(item)}: the test needs {need!r}, and {place.pool} has {claim!r};"
+            " spell them alike"
+        )
+    system, asked = parameters(item).get("hil_system"), item.config.getoption("hil_system")
+    if system is not None and system not in place.settings.system_names:
+        missing.append(f"the system {system}")
+    if missing:
+        hints = "".join(f"; {mark.kwargs['hint']}" for mark in _need_marks(item) if "hint" in mark.kwargs)
+        item.add_marker(
+            pytest.mark.skip(reason=f"{place.pool} does not claim to have: {', '.join(missing)}{hints}")
+        )
+    elif asked and system is not None and system not in asked:
+        item.add_marker(pytest.mark.skip(reason=f"--hil-system leaves out {system}"))
+
+
+def _group_by_system(items: list[pytest.Item], placed: Mapping[pytest.Item, "TargetConfig"]) -> None:
+    """Reorders each pool's tests among their own slots, so that each of its systems boots once."""
+    slots = {item: number for number, item in enumerate(items)}
+    pools: dict[str, list[pytest.Item]] = {}
+    for item, place in placed.items():
+        pools.setdefault(place.pool, []).append(item)
+    for tests in pools.values():
+        order = {system: number for number, system in enumerate(placed[tests[0]].settings.system_names)}
+        grouped = sorted(tests, key=lambda item: order.get(parameters(item).get("hil_system", ""), 0))
+        for old, new in zip(tests, grouped, strict=True):
+            items[slots[old]] = new
+
+
+def _words(arguments: Iterable[Any]) -> list[str]:
+    return [str(word) for each in arguments for word in ([each] if isinstance(each, str) else each)]

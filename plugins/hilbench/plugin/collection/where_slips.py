@@ -1,0 +1,90 @@
+"""`where` values that are nearly real ones. Such a slip would leave a laxer entry to apply."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from enum import Enum
+
+import pytest
+
+from hilbench.budget.files import Entry
+from hilbench.budget.slips import is_respelling, meant_by
+from hilbench.budget.where import Condition
+from hilbench.errors import InputError
+from hilbench.lab.config.targets import read_models
+from hilbench.measurement.spelling import nearest
+from hilbench.plugin import slips, state
+from hilbench.plugin.collection import selection
+
+_MODELS = pytest.StashKey[list[str]]()
+
+
+def check_values(
+    item: pytest.Item, entries: Sequence[Entry], context: Mapping[str, object], warnings: list[str]
+) -> None:
+    """Raises InputError where only case or separators keep an entry from applying, and else warns."""
+    errors: list[str] = []
+    pools = {place.name: place.pool for place in state.places(item.config).values()}
+    for entry in entries:
+        for condition in entry.where:
+            key, real = condition.key, _real_values(item, condition.key)
+            if real is None:
+                continue
+            for choice in _unknown_choices(condition, [*real, context[key]]):
+                names = [_name(value) for value in (*real, context[key]) if value is not None]
+                meant = meant_by(choice, names)
+                if key == "board" and choice in pools:
+                    meant = pools[choice]
+                elif meant is None and _is_parameter(item, key):
+                    meant = nearest(choice, names, cutoff=0.75)  # no other lab has other values
+                if meant is None:
+                    continue
+                would_apply = meant == _name(context[key]) and all(
+                    each.matches(context[each.key]) is (each is not condition) for each in entry.where
+                )
+                is_sure = would_apply and is_respelling(choice, meant)
+                (errors if is_sure else warnings).append(_complaint(condition, choice, meant))
+    if errors:
+        raise InputError("\n".join(errors))
+
+
+def measurement_slips(item: pytest.Item, entries: Sequence[Entry], names: Collection[str]) -> Iterator[str]:
+    """`names` are those that the test used. It may have others, for other parameters or boards."""
+    if _is_parameter(item, "measurement"):
+        return
+    for condition in (each for entry in entries for each in entry.where if each.key == "measurement"):
+        for choice in _unknown_choices(condition, names):
+            if (meant := meant_by(choice, names)) and not slips.mention(item.path, slips.quoted(choice)):
+                yield _complaint(condition, choice, meant)
+
+
+def _real_values(item: pytest.Item, key: str) -> list[object] | None:
+    config, places = item.config, state.places(item.config).values()
+    if _is_parameter(item, key):
+        return selection.parameter_values(item, key)
+    if key == "board":
+        return [place.pool for place in places]
+    if key == "model":
+        if _MODELS not in config.stash:
+            config.stash[_MODELS] = list(read_models(state.environment(config)))
+        return [*config.stash[_MODELS], *(place.settings.model for place in places)]
+    if key in ("os", "hil_system"):
+        return [name for place in places for name in (place.settings.os, *place.settings.systems)]
+    return None
+
+
+def _is_parameter(item: pytest.Item, key: str) -> bool:
+    return key in selection.parameters(item) and key not in ("board", "hil_system")
+
+
+def _unknown_choices(condition: Condition, real: Collection[object]) -> list[str]:
+    return [
+        each for each in condition.choices if not any(map(replace(condition, choices=(each,)).matches, real))
+    ]
+
+
+def _name(value: object) -> str:
+    return value.name if isinstance(value, Enum) else str(value)
+
+
+def _complaint(condition: Condition, choice: str, meant: str) -> str:
+    return f"{condition.origin}: {condition.key} is never {choice!r} here; did you mean {meant!r}?"

@@ -1,0 +1,102 @@
+"""Where a run's reports go."""
+
+import os
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from hilbench.plugin.options import has_place, only_lists
+
+_WHERE = "on boards, leave fresh Allure results and summary.md in this folder, for `hilbench report`"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("hilbench reports", "reports and CI")
+    group.addoption("--hil-reports", metavar="FOLDER", help=_WHERE)
+    parser.addini("hil_reports", _WHERE)
+    group.addoption(
+        "--hil-markdown",
+        metavar="FILE",
+        help="write a Markdown summary there, as for a merge request; $GITHUB_STEP_SUMMARY is appended to",
+    )
+    group.addoption(
+        "--hil-invalid-status",
+        type=int,
+        metavar="N",
+        help="exit with N (6 to 125) instead of 1 if every failure is invalid and none is a crash of the"
+        " software under test, so that CI can retry those",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # before Allure opens its folder
+def pytest_configure(config: pytest.Config) -> None:
+    option = config.option
+    if option.hil_invalid_status is not None and not 6 <= option.hil_invalid_status <= 125:
+        raise pytest.UsageError(
+            "--hil-invalid-status takes 6 to 125, such as 75; pytest or the shell uses the rest"
+        )
+    if only_lists(config):
+        return
+    summaries: list[Path] = []
+    if (worker := getattr(config, "workerinput", None)) is not None:
+        # A worker that starts late, as after a crash, would wipe what the others wrote.
+        option.clean_alluredir = False
+        option.allure_report_dir = worker.get("hilbench_results")
+    else:
+        try:
+            summaries = _prepare(config)
+        except OSError as error:
+            raise pytest.UsageError(
+                f"cannot write reports to {error.filename}: {error.strerror}; name another place"
+            ) from None
+    if summaries or config.getoption("allure_report_dir", None):
+        from hilbench.plugin.reporting.late_reports import LateReports
+
+        config.pluginmanager.register(LateReports(config, summaries), "hilbench-reports")
+
+
+def _prepare(config: pytest.Config) -> list[Path]:
+    """Takes the folder for Allure's results, and returns the files that get the Markdown summary."""
+    option, here = config.option, config.invocation_params.dir
+    summaries = []
+    if option.hil_markdown:
+        summaries.append(here / Path(option.hil_markdown).expanduser())
+        summaries[0].parent.mkdir(parents=True, exist_ok=True)
+        # A path that cannot be written shows now, and an earlier run's verdict does not stay.
+        summaries[0].open("a" if is_step_summary(summaries[0]) else "w").close()
+    if not has_place(config) or not hasattr(option, "allure_report_dir"):
+        return summaries
+    from hilbench.report.allure import folder
+
+    if option.allure_report_dir:
+        _hold_named_folder(config, here / option.allure_report_dir)
+    elif named := option.hil_reports or config.getini("hil_reports"):
+        base = here if option.hil_reports or not config.inipath else config.inipath.parent
+        hold = folder.take_empty(base / Path(named).expanduser())
+        config.add_cleanup(hold.close)
+        option.allure_report_dir, option.clean_alluredir = str(hold.folder), False
+        summaries.append(folder.summary_of(hold.folder))
+    return list(dict.fromkeys(summaries))
+
+
+def _hold_named_folder(config: pytest.Config, results: Path) -> None:
+    from hilbench.report.allure import folder
+
+    results.mkdir(parents=True, exist_ok=True)
+    if config.option.clean_alluredir:
+        try:
+            with closing(folder.FolderLock(results, alone=True)):
+                folder.empty(results)
+        except BlockingIOError:
+            raise pytest.UsageError(
+                f"--clean-alluredir would wipe {results}, which another run is using; name another folder"
+            ) from None
+        config.option.clean_alluredir = False  # Allure would remove the folder, and the lock with it
+    with suppress(BlockingIOError):
+        config.add_cleanup(folder.FolderLock(results, alone=False).close)
+
+
+def is_step_summary(path: Path) -> bool:
+    """GitHub's file may already hold what else the step wrote."""
+    return path == Path(os.environ.get("GITHUB_STEP_SUMMARY", "")).absolute()

@@ -1,0 +1,160 @@
+"""Keeps each test's account on disk, and makes the Markdown and the Allure pages once the boards are free."""
+
+import json
+import math
+import os
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from hilbench.plugin.collection import selection
+from hilbench.plugin.reporting import history
+from hilbench.plugin.reporting.folders import is_step_summary
+from hilbench.plugin.schedule.hooks import SIGNALLED_AT
+from hilbench.report.allure.pending_pages import LABEL, PendingPages
+
+_PATIENCE = 2.0
+"""Seconds from Ctrl-C in which plots are still drawn."""
+_BACKLOG = pytest.StashKey[PendingPages]()
+
+
+def page_label(config: pytest.Config, nodeid: str) -> tuple[str, str]:
+    """The name and value of the label by which a test's Allure result gets its page."""
+    return LABEL, config.stash[_BACKLOG].ticket(nodeid)
+
+
+class LateReports:
+    """A report that cannot be written never changes a verdict."""
+
+    def __init__(self, config: pytest.Config, summaries: Sequence[Path]) -> None:
+        self._config, self._summaries = config, summaries
+        results = config.getoption("allure_report_dir", None)
+        self._results = str(Path(results).absolute()) if results else None
+        worker = getattr(config, "workerinput", None)
+        self._is_worker = worker is not None
+        self._run = worker["hilbench_backlog"] if worker else os.urandom(8).hex()
+        self._pending_pages = PendingPages(Path(self._results or tempfile.gettempdir()), self._run)
+        config.stash[_BACKLOG] = self._pending_pages
+        self._session: pytest.Session | None = None
+        self._ended = self._skipped = 0
+        self._failed = False
+        self._deadline = math.inf
+        self._unaccounted: set[str] = set()
+        """Failures that have no verdict of ours."""
+        self._problems: dict[str, None] = {}
+        if not self._is_worker:
+            # Clean-ups run last to first, so this follows the summary and the closing of the lab.
+            config.add_cleanup(self._finish)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput.update(hilbench_backlog=self._run, hilbench_results=self._results)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        if self._results and selection.is_board_test(item):
+            import allure
+
+            self._attempt("the Allure pages", self._pending_pages.open)
+            allure.dynamic.label(*page_label(self._config, item.nodeid))
+        return (yield)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._is_worker:
+            return
+        if report.failed:
+            self._failed = True
+            self._unaccounted.add(report.nodeid)
+        tags = getattr(report, "hilbench", None)
+        self._skipped += tags is not None and report.skipped and not hasattr(report, "wasxfail")
+        if tags is not None and (report.when == "teardown" or "account" in tags):
+            # A strict xfail fails a test whose verdict is green.
+            if report.nodeid in self._unaccounted and _is_red(tags.get("account")):
+                self._unaccounted.discard(report.nodeid)
+            self._attempt("the reports", lambda: self._keep(report.nodeid, tags))
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._deadline = self._config.stash.get(SIGNALLED_AT, time.monotonic()) + _PATIENCE
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        if self._ended and self._results:
+            terminalreporter.line(f"hilbench: build the report with: hilbench report {_short(self._results)}")
+
+    def _keep(self, nodeid: str, tags: dict[str, Any]) -> None:
+        if not self._ended:
+            run, saved = history.current_run(self._config), not self._config.option.hil_no_history
+            path = str(history.history_path(self._config)) if saved else ""
+            self._pending_pages.describe(commit=run.revision, branch=run.branch, link=run.link, history=path)
+        self._pending_pages.add(nodeid, tags.get("order", self._ended), tags.get("account", ""))
+        self._ended += 1
+
+    def _finish(self) -> None:
+        has_pages = self._results and self._pending_pages.folder.is_dir()
+        try:
+            if has_pages and self._deadline < math.inf:
+                self._attempt(
+                    "the Allure pages", self._pending_pages.settle
+                )  # before a second Ctrl-C can come
+            if self._summaries and (self._ended or self._config.option.hil_markdown):
+                self._attempt("the Markdown summary", self._write_markdown)
+            if has_pages:
+                self._attempt("the Allure pages", self._make_pages)
+        except KeyboardInterrupt:
+            self._problems["some Allure pages are not made yet; hilbench report makes them"] = None
+        if not self._results:
+            self._pending_pages.close()
+        for problem in self._problems:
+            print(f"hilbench: {problem}", file=sys.stderr)
+
+    def _attempt(self, what: str, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except Exception as error:
+            self._problems[f"{what} could not be written: {error!r}"] = None
+
+    def _make_pages(self) -> None:
+        from hilbench.report.allure.finishing import finish
+
+        self._problems |= dict.fromkeys(finish(self._pending_pages, self._deadline))
+
+    def _write_markdown(self) -> None:
+        from hilbench.report.judged_test import JudgedTest
+        from hilbench.report.markdown import summary
+        from hilbench.report.past import Past
+
+        facts, texts = self._pending_pages.facts, map(self._pending_pages.read, self._pending_pages.tickets())
+        accounts = map(JudgedTest.model_validate_json, filter(None, texts))
+        with closing(Past(facts.get("history"))) as past:
+            text = summary(accounts, past, facts, list(self._remarks()), self._skipped)
+        for path in self._summaries:
+            with path.open("a" if is_step_summary(path) else "w", encoding="utf-8", errors="replace") as file:
+                file.write(f"\n{text}" if is_step_summary(path) else text)
+
+    def _remarks(self) -> Iterator[str]:
+        """The summary must not look green where the run is not."""
+        status = self._session.exitstatus if self._session else pytest.ExitCode.USAGE_ERROR
+        if self._unaccounted:
+            yield f"Other failures: {', '.join(sorted(self._unaccounted))}"
+        if status == pytest.ExitCode.INTERRUPTED:
+            yield "The run was interrupted, so tests are missing here"
+        elif status and not (self._failed and status in (1, self._config.option.hil_invalid_status)):
+            yield f"pytest exited with status {int(status)}"
+
+
+def _is_red(judged: str | None) -> bool:
+    return judged is not None and json.loads(judged)["verdict"] in ("fail", "invalid")
+
+
+def _short(path: str) -> str:
+    return shlex.quote(min(path, os.path.relpath(path), key=len))

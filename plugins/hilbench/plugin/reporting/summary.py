@@ -1,0 +1,104 @@
+"""The end of a run: its table, and an exit status that is 0 only if a board test really ran."""
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from hilbench.report.terminal import Table
+
+_MARKUP = {"pass": {"green": True}, "fail": {"red": True}, "invalid": {"yellow": True}}
+
+
+class Summary:
+    """Works from reports alone, so it is the same with and without xdist."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._is_worker = hasattr(config, "workerinput")
+        self._table: Table | None = None
+        self._skipped = False
+        self._ran = False
+        self._unplaced = False
+        self._invalid_status: int | None = config.getoption("hil_invalid_status")
+        self._ended = 0
+        self._failed: set[str] = set()
+        self._invalid: set[str] = set()
+        self._broke_a_limit: set[str] = set()
+        self._crashed = False
+        self._only_set_up = False
+        self._warnings: dict[str, None] = {}
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._failed.add(report.nodeid)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._failed.add(report.nodeid)
+        self._ended += report.when == "teardown"
+        self._crashed |= hasattr(report, "hilbench_crash")
+        tags = getattr(report, "hilbench", None)
+        if tags is None or self._is_worker:
+            return
+        if tags.get("broke"):
+            self._broke_a_limit.add(report.nodeid)
+        self._unplaced |= tags["unplaced"]
+        self._only_set_up |= "only_set_up" in tags
+        self._warnings |= dict.fromkeys(tags.get("warnings", ()))
+        # An expected failure counts as run only if it got as far as a verdict.
+        self._skipped |= report.skipped
+        self._ran |= report.failed or (report.passed and report.when == "call") or "account" in tags
+        if "account" in tags:
+            from hilbench.report.judged_test import JudgedTest
+            from hilbench.report.terminal import Table
+
+            self._table = self._table or Table()
+            judged = JudgedTest.model_validate_json(tags["account"])
+            # Warnings follow the table, each of them once.
+            self._table.add(judged.model_copy(update={"warnings": ()}), tags.get("order", 0))
+            if judged.verdict == "invalid":
+                self._invalid.add(report.nodeid)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._unplaced:
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        elif self._all_skipped and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif self._invalid_status and self._may_be_retried(session):
+            session.exitstatus = self._invalid_status
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        if self._table:
+            terminalreporter.section("hilbench")
+            for line, verdict in self._table.lines():
+                terminalreporter.line(line, **_MARKUP.get(verdict, {}))
+        if self._warnings:
+            from hilbench.history.wording import printable
+
+            terminalreporter.section("hilbench warnings", yellow=True)
+            for warning in self._warnings:
+                terminalreporter.line(printable(f"warning: {warning}"), yellow=True)
+        if self._only_set_up:
+            terminalreporter.line(
+                "hilbench: only fixtures were set up, so no test has a verdict", yellow=True
+            )
+        if self._crashed and self._invalid_status:
+            message = "hilbench: the software under test crashed, so --hil-invalid-status does not apply"
+            terminalreporter.line(message, red=True)
+        if self._all_skipped:
+            message = (
+                "hilbench: every board test was skipped, so nothing was measured and the run fails (see -rs)"
+            )
+            terminalreporter.line(message, red=True)
+
+    def _may_be_retried(self, session: pytest.Session) -> bool:
+        """Not after -x has left tests out: a retry of the failed ones would pass without them."""
+        if session.exitstatus != pytest.ExitCode.TESTS_FAILED or self._ended < session.testscollected:
+            return False
+        return (
+            not self._crashed and bool(self._failed) and self._failed <= self._invalid - self._broke_a_limit
+        )
+
+    @property
+    def _all_skipped(self) -> bool:
+        return self._skipped and not (self._ran or self._only_set_up)

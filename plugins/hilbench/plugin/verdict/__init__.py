@@ -1,0 +1,1 @@
+"""Each test's verdict, whatever the test caught, skipped or expected."""

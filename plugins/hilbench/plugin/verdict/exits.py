@@ -1,0 +1,168 @@
+"""Turns `pytest.exit` into an orderly stop, so that it erases no verdict and cannot make a run green."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import pytest
+from _pytest.outcomes import Exit
+
+from hilbench.errors import InvalidMeasurement
+from hilbench.plugin import state
+from hilbench.plugin.collection import selection
+from hilbench.plugin.verdict import hooks
+
+NAME = "hilbench-exits"
+_RETURN_CODE = "hilbench_exit"
+"""In an xdist worker's output."""
+_REPORTING_HOOKS = (
+    "pytest_runtest_makereport",
+    "pytest_runtest_logreport",
+    "pytest_exception_interact",
+    "pytest_runtest_logfinish",
+    "pytest_sessionfinish",
+    "pytest_terminal_summary",
+)
+_Wrapper = Generator[None, Any, Any]
+
+
+class Exits:
+    """A run that turns out to have no board test is left alone."""
+
+    def __init__(self, session: pytest.Session) -> None:
+        self._session, self._config = session, session.config
+        self._has_board_tests = self._is_collected = self._is_finishing = False
+        self._exit: Exit | None = None
+        self._cut_short = False
+
+    def take_charge(self) -> None:
+        """An exit from one plugin's hook would keep the others from writing their reports."""
+        self._has_board_tests = True
+        for name in _REPORTING_HOOKS:
+            for hook in getattr(self._config.hook, name).get_hookimpls():
+                guard = self._run_wrapper if hook.wrapper or hook.hookwrapper else self._run_hook
+                hook.function = partial(guard, hook.function)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._is_collected = bool(session.items)
+        if any(map(selection.is_board_test, session.items)):
+            self.take_charge()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        self._is_collected = True
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> _Wrapper:
+        try:
+            return (yield)
+        except Exit as request:
+            if not self._has_board_tests:
+                raise
+            self._stop(request)
+        if hasattr(self._config, "workerinput"):  # xdist would take an interruption for a crash
+            return True
+        raise self._session.Interrupted(self._session.shouldstop)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> _Wrapper:
+        with self._ending_the_test(item):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> _Wrapper:
+        with self._ending_the_test(item):
+            if self._exit is not None:
+                raise self._exit
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> _Wrapper:
+        try:
+            return (yield)
+        except Exit as request:
+            if not self._has_board_tests:
+                raise
+            self._stop(request)
+        hooks.object_after_teardown(item)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if isinstance(excinfo.value, Exit) and (self._has_board_tests or not self._is_collected):
+            self._stop(excinfo.value)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        output = getattr(node, "workeroutput", {})
+        if _RETURN_CODE in output:
+            self._stop(Exit(*output[_RETURN_CODE]))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> _Wrapper:
+        self._is_finishing = True
+        if self._cut_short:
+            self._session.exitstatus = pytest.ExitCode.INTERRUPTED
+        return (yield)
+
+    def pytest_unconfigure(self) -> None:
+        """The last word on the status. The caller's own stands, unless it means success or a retry."""
+        if self._exit is None:
+            return
+        if self._exit.returncode and self._exit.returncode % 256 not in (0, self._retry_status):
+            self._session.exitstatus = self._exit.returncode
+        elif self._cut_short:
+            self._session.exitstatus = pytest.ExitCode.INTERRUPTED
+
+    @property
+    def _retry_status(self) -> object:
+        return self._config.getoption("hil_invalid_status")
+
+    def _stop(self, request: Exit) -> None:
+        self._exit = self._exit or request
+        if self._is_finishing:
+            return
+        self._cut_short = True
+        for loop in filter(None, (self._session, self._config.pluginmanager.get_plugin("dsession"))):
+            loop.shouldstop = loop.shouldstop or f"pytest.exit: {request.msg}"
+        if hasattr(self._config, "workeroutput"):
+            self._config.workeroutput[_RETURN_CODE] = request.msg, int(request.returncode or 0)
+
+    @contextmanager
+    def _ending_the_test(self, item: pytest.Item) -> Iterator[None]:
+        try:
+            yield
+        except Exit as request:
+            if not selection.is_board_test(item):
+                raise
+            self._stop(request)
+            unfinished = InvalidMeasurement(f"pytest.exit stopped the run during this test: {request.msg}")
+            raise state.tracker(item).objection() or unfinished from None
+
+    def _run_hook(self, hook: Callable[..., object], *arguments: object) -> object:
+        try:
+            return hook(*arguments)
+        except Exit as request:
+            self._stop(request)
+            return None
+
+    def _run_wrapper(self, wrapper: Callable[..., _Wrapper], *arguments: object) -> _Wrapper:
+        steps = wrapper(*arguments)
+        try:
+            next(steps)
+        except Exit as request:
+            self._stop(request)
+            return (yield)
+        result = None
+        try:
+            try:
+                result = yield
+            except BaseException as error:
+                steps.throw(error)
+            else:
+                steps.send(result)
+        except StopIteration as end:
+            return end.value
+        except Exit as request:
+            self._stop(request)
+        return result

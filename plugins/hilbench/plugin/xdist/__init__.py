@@ -1,0 +1,1 @@
+"""Board tests under pytest-xdist."""

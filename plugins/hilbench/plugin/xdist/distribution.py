@@ -1,0 +1,118 @@
+"""The xdist controller in a run that has a place. Without board tests it leaves everything to xdist."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Generator
+from functools import partial
+from typing import Any
+
+import pytest
+
+from hilbench.plugin import deadline
+from hilbench.plugin.schedule.hooks import CHANNEL, DIST, SIGNALLED_AT, say
+from hilbench.plugin.schedule.survey import Survey
+from hilbench.plugin.verdict import exits
+from hilbench.plugin.xdist.controller import BoardScheduling, send
+from hilbench.plugin.xdist.lost_tests import LostTests
+from hilbench.plugin.xdist.worker import SIGNALS
+
+_GRACE_SECONDS = 8.0
+"""For the workers to clean up after a signal. The reports take the rest of ten seconds."""
+
+
+class XdistController:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._xdist: Any = config.pluginmanager.getplugin("dsession")
+        # xdist's loop calls `worker_NAME` for each event, so ours take their turn among its own.
+        self._xdist.worker_hilbench = lambda action: action()
+        self._lost = LostTests(config)
+        self._scheduling: BoardScheduling | None = None
+        self._patience: threading.Timer | None = None
+        self._handlers: dict[int, Any] = {}
+        config.pluginmanager.register(self._lost)
+
+    def pytest_configure_node(self, node: Any) -> None:
+        channel = node.gateway.newchannel()
+        channel.setcallback(lambda message: self._later(partial(self._receive, node, *message)))
+        node.workerinput[CHANNEL] = channel
+        node.workerinput[DIST] = self._config.getoption("dist")
+        node.workerinput[deadline.KEY] = deadline.end(self._config)
+
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        """xdist does not tell its scheduler of a worker that stopped early, whose boards others may await."""
+        if self._scheduling is not None and error is None:
+            self._xdist.shouldstop = self._xdist.shouldstop or _why_it_stopped(node.workeroutput)
+            self._scheduling.remove_node(node)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            outcome = yield
+        except KeyboardInterrupt:
+            if self._scheduling is not None and session.shouldfail and self._patience is None:
+                raise session.Failed(session.shouldfail) from None  # -x: status 1, as without xdist
+            raise
+        finally:
+            if self._patience is not None:
+                self._patience.cancel()
+        if self._scheduling is not None:
+            self._scheduling.report_the_rest()
+        return outcome
+
+    def pytest_unconfigure(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def _later(self, action: Callable[[], None]) -> None:
+        self._xdist.queue.put(("hilbench", {"action": action}))
+
+    def _receive(self, node: Any, request: str, details: dict[str, Any]) -> None:
+        if request == "say":
+            say(self._config, details["text"])
+        elif request == "refuse":
+            raise pytest.UsageError(details["text"])
+        elif request == "survey" and self._scheduling is None:
+            self._take_over(Survey.from_message(details))
+        elif self._scheduling is not None:
+            self._scheduling.request(node, request, details)
+
+    def _take_over(self, survey: Survey) -> None:
+        """A worker sends its survey ahead of its collection, so xdist's scheduler has had none yet."""
+        workers = len(self._xdist.nodemanager.specs)
+        self._scheduling = BoardScheduling(self._config, survey, self._lost, workers)
+        for node in self._xdist.sched.nodes:
+            self._scheduling.add_node(node)
+        self._xdist.sched = self._scheduling
+        self._config.pluginmanager.getplugin(exits.NAME).take_charge()
+        for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                self._handlers[number] = signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        """Raising here would drop the reports that are still on their way."""
+        if self._patience is None:
+            self._config.stash[SIGNALLED_AT] = time.monotonic()
+            self._patience = threading.Timer(_GRACE_SECONDS, self._later, [self._kill_workers])
+            self._patience.daemon = True
+            self._patience.start()
+            # The signal may have arrived inside the queue's lock.
+            reason = f"stopped by {signal.Signals(number).name}"
+            threading.Thread(target=self._later, args=[partial(self._stop, reason)], daemon=True).start()
+
+    def _stop(self, reason: str) -> None:
+        self._xdist.shouldstop = self._lost.reason = reason
+        self._xdist._max_worker_restart = 0
+        for node in self._xdist._active_nodes:
+            send(node, "interrupt")
+
+    def _kill_workers(self) -> None:
+        for node in self._xdist._active_nodes:
+            say(self._config, f"{node.gateway.id} did not stop in time; the next run cleans its board up")
+            node.gateway._io.kill()
+
+
+def _why_it_stopped(output: dict[str, Any]) -> object:
+    """xdist 3.5 does not say."""
+    return output.get("shouldfail") or output.get("shouldstop")

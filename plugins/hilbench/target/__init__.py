@@ -1,0 +1,1 @@
+"""All contact with labgrid's drivers: power, login, U-Boot and reconnecting."""

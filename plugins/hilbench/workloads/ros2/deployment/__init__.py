@@ -1,0 +1,1 @@
+"""Finds ROS 2 on a board, and puts packages there."""

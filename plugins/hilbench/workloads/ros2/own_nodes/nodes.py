@@ -1,0 +1,244 @@
+"""A team's own nodes, unmodified, with an observer on their topics."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from pydantic import Field, model_validator
+from typing_extensions import Self
+
+from hilbench.errors import BoardFault, InputError, InvalidMeasurement
+from hilbench.measurement.measurement import Check, Measurement, Unobserved
+from hilbench.workloads.base import Needs
+from hilbench.workloads.formats.shapes import Shape
+from hilbench.workloads.outcome import JobOutcome, Outcome
+from hilbench.workloads.plan import Job, Plan
+from hilbench.workloads.ros2 import launch_log, proof
+from hilbench.workloads.ros2.base import RosWorkload
+from hilbench.workloads.ros2.deployment.packages import Package
+from hilbench.workloads.ros2.own_nodes import loans
+from hilbench.workloads.ros2.own_nodes.blame import Logs, require_no_node_fault
+from hilbench.workloads.ros2.own_nodes.chain_warnings import chain_warnings
+from hilbench.workloads.ros2.own_nodes.graph import MATCHED, Graph, all_matched
+from hilbench.workloads.ros2.own_nodes.starts import LaunchFile, Node
+from hilbench.workloads.ros2.own_nodes.topics import (
+    LEAST_RATE,
+    ObserverReport,
+    Topic,
+    failed_by_nodes,
+    read_topics,
+)
+from hilbench.workloads.ros2.pace import OLD_BUILD, Share
+from hilbench.workloads.ros2.process_monitor import sightings
+from hilbench.workloads.ros2.ros import PROBE, Ros
+from hilbench.workloads.ros2.run_report import REPORT, histogram_flags, read_report
+from hilbench.workloads.ros2.stage import RosJob, Stage
+from hilbench.workloads.ros2.variant import CYCLONE, Variant
+from hilbench.workloads.settings import Duration, amount, whole
+from hilbench.workloads.site import Site
+from hilbench.workloads.snapshot import Process, Snapshot
+from hilbench.workloads.usage import process_usage
+
+_MOST_TOPICS = 64
+_SNAPSHOTS = 60
+# How many processes a launch file starts is not known beforehand.
+_PROCESSES_PER_LAUNCH = 4
+_GATE = "../gate"
+_ABSENT = "../absent"
+_WINDOW = (
+    f'[ ! -e {_ABSENT} ] || exit 0; : >{_GATE}; sleep "$1";'
+    f" while [ -e {_GATE} ]; do sleep 0.05 2>/dev/null || sleep 1; done"
+)
+_READY = f"grep -qx ready stdout && {{ ! grep -qx absent stdout || : >{_ABSENT}; }}"
+
+
+@dataclass(frozen=True)
+class _NodesPlan(Plan):
+    stage: Stage = field(kw_only=True)
+    workspaces: tuple[Package, ...] = field(kw_only=True)
+    no_observer: str | None = field(kw_only=True)
+    """Why there is none."""
+
+
+class _Ending(Shape):
+    """What the observer reports even if it never measured."""
+
+    error: str | None
+    absent: str | None = None
+    graph: Graph | None = None
+
+
+class Nodes(RosWorkload):
+    """Deploy their workspace first, with `ros.deploy`, unless they are installed on the board."""
+
+    tool: ClassVar[str] = "nodes"
+
+    start: tuple[Node | LaunchFile, ...] = Field(min_length=1)
+    watch: tuple[Topic, ...] = Field((), max_length=_MOST_TOPICS)
+    variant: Variant = Variant()
+    """Its `size` is that of the largest message, for which shared memory is laid out."""
+    duration: Duration
+    warm_up: Duration = "1 s"
+    """From the moment at which every watched topic has a publisher."""
+    timeout: Duration = "60 s"
+    """The longest wait for that moment."""
+    least_rate: Share | None = None
+    """Of the rate of each topic that has a period: 90 % unless given. With less, the run is invalid."""
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        self.variant.require_only("size", by="Nodes")
+        if self.variant.transport == "intra-process":
+            raise InputError(
+                "intra-process delivery is chosen by the nodes' code or launch file, not a variant"
+            )
+        if len({topic.name for topic in self.watch}) < len(self.watch):
+            raise InputError("a topic is watched twice; name it once")
+        whole(self.duration, "s")
+        return self
+
+    @property
+    def _starts(self) -> dict[str, Node | LaunchFile]:
+        """By the name of its job, which is also that of its log."""
+        return {
+            f"{re.sub(r'[^A-Za-z0-9_]+', '-', start.label).strip('-_') or 'node'}-{number}": start
+            for number, start in enumerate(self.start, 1)
+        }
+
+    def plan(self, board: Site, needs: Needs) -> Plan:
+        ros = Ros.of(board)
+        no_observer = self._deploy_observer(ros)
+        processes = sum(_PROCESSES_PER_LAUNCH if isinstance(start, LaunchFile) else 1 for start in self.start)
+        stage = ros.stage(self.variant, processes=processes + (no_observer is None))
+        jobs: list[Job] = [
+            stage.job(
+                name,
+                start.argv(ros),
+                background=True,
+                stop_signal="INT",
+                under_test=True,
+                keeps_placement=False,
+            )
+            for name, start in self._starts.items()
+        ]
+        seconds = whole(self.duration, "s")
+        if no_observer is None:
+            jobs += [
+                self._observer(ros, stage, needs),
+                Job("window", ["sh", "-c", _WINDOW, "sh", str(seconds)]),
+            ]
+        return _NodesPlan(
+            [*stage.services, *jobs, stage.witness()],
+            seconds,
+            distribution=bool(self.watch),
+            warm_up=amount(self.warm_up, "s") if no_observer else 0,
+            snapshot_every=max(seconds // _SNAPSHOTS, 5),
+            stage=stage,
+            workspaces=tuple(package for package in ros.deployed if package.name != PROBE),
+            no_observer=no_observer,
+        )
+
+    def _deploy_observer(self, ros: Ros) -> str | None:
+        """Returns why it cannot be had. Nodes can do without it if no topic is watched."""
+        try:
+            ros.deploy(PROBE)
+        except InvalidMeasurement as error:
+            if self.watch or isinstance(error, BoardFault):
+                raise
+            return str(error)
+        return None
+
+    def _observer(self, ros: Ros, stage: Stage, needs: Needs) -> RosJob:
+        warm_up, timeout = amount(self.warm_up, "s"), amount(self.timeout, "s")
+        argv = [
+            ros.executable(PROBE, "observer"),
+            *("--gate", _GATE, "--duration", str(whole(self.duration, "s"))),
+            *("--warmup", f"{warm_up:.3f}", "--timeout", f"{timeout:.3f}"),
+            *histogram_flags(needs),
+            *(flag for topic in self.watch for flag in topic.flags()),
+        ]
+        return stage.job(
+            "observer",
+            argv,
+            env={"LD_PRELOAD": None},
+            background=True,
+            ready=_READY,
+            ready_timeout=round(warm_up + timeout) + 30,
+            outputs=[REPORT],
+        )
+
+    def evaluate(self, outcome: Outcome) -> Measurement:
+        plan = outcome.plan
+        assert isinstance(plan, _NodesPlan)
+        jobs = [(outcome.jobs[name], start) for name, start in self._starts.items()]
+        checks: list[Check] = [
+            launch_log.all_alive(job, outcome.window, start.may_finish)
+            for job, start in jobs
+            if isinstance(start, LaunchFile)
+        ]
+        theirs = [seen for seen in sightings(outcome) if seen.job in self._starts]
+        logs = Logs({job.job.name: job for job, _ in jobs}, theirs)
+        report = None if plan.no_observer else _read_observer(outcome.jobs["observer"], logs)
+        measurement = process_usage(
+            outcome.window,
+            lambda snapshot: [process for job, start in jobs for process in _named(job, start, snapshot)],
+            tool=self.tool,
+        ).with_checks(
+            *checks,
+            *proof.confirm(outcome, *self._starts),
+            *loans.signs_of_copying(plan.stage, theirs, report),
+        )
+        if report and self.watch:
+            measurement = self._with_topics(measurement, plan.stage, report)
+        elif _through_roudi(plan.stage):
+            detail = "only the observer can tell whether Cyclone DDS kept to shared memory; watch a topic"
+            measurement = measurement.with_checks(Check(name="shared memory", passed=False, detail=detail))
+        measurement = proof.without_proof(
+            measurement, self.variant, "the nodes do not tell where a message lay"
+        ).with_notes(*(f"workspace {each.name} has the SHA-256 {each.digest}" for each in plan.workspaces))
+        if report is None or report.graph is None:
+            detail = f"whether the nodes' subscriptions match is not known: {plan.no_observer or OLD_BUILD}"
+            return measurement.with_checks(Unobserved(name=MATCHED, detail=detail))
+        failing = failed_by_nodes(self.watch, report, self.least_rate or LEAST_RATE)
+        require_no_node_fault(report.graph, failing, measurement.faults, logs)
+        return measurement.with_checks(all_matched(report.graph, theirs))
+
+    def _with_topics(self, measurement: Measurement, stage: Stage, report: ObserverReport) -> Measurement:
+        seen = read_topics(self.watch, report, self.least_rate or LEAST_RATE)
+        checks = [*seen.checks, proof.rmw_check(stage, report.process.rmw, "the observer")]
+        if _through_roudi(stage):
+            sent, least = report.window.loopback_bytes, min(topic.bytes for topic in report.topics)
+            checks.append(proof.loopback_check(sent, least, excused=sent < report.window.chatter))
+        return (
+            measurement.replace(
+                latency=seen.latency,
+                values=measurement.values | seen.values,
+                unavailable=measurement.unavailable | seen.unavailable,
+            )
+            .with_checks(*checks, *seen.unobserved)
+            .with_notes(*seen.notes, *chain_warnings(self.watch, report))
+        )
+
+
+def _through_roudi(stage: Stage) -> bool:
+    return stage.rmw == CYCLONE and stage.variant.transport in ("shm", "loaned")
+
+
+def _read_observer(job: JobOutcome, logs: Logs) -> ObserverReport:
+    ending = read_report(_Ending, job, finished=False)
+    if ending.absent and ending.graph:
+        require_no_node_fault(ending.graph, [ending.absent], [str(ending.error)], logs)
+    return read_report(ObserverReport, job)
+
+
+def _named(job: JobOutcome, start: Node | LaunchFile, snapshot: Snapshot) -> list[Process]:
+    """The kernel cuts names short, and calls every Python node python3."""
+    names = {job.session: start.label}
+    passing: tuple[str, ...] = ()
+    if isinstance(start, LaunchFile):
+        names |= {process.pid: process.name for process in launch_log.launched(job)}
+        passing = start.may_finish
+    named = (
+        replace(process, name=names.get(process.id, process.name)) for process in job.processes(snapshot)
+    )
+    return [process for process in named if process.name not in passing]

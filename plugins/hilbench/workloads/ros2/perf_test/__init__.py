@@ -1,0 +1,1 @@
+"""Apex.AI's performance_test."""

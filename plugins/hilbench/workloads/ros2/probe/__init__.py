@@ -1,0 +1,1 @@
+"""hilbench's own latency probe."""
