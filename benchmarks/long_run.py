@@ -17,6 +17,7 @@ PLACE = Path(__file__).resolve().parent / "beside_plain" / "place.yaml"
 TEST = """
 import json, os, resource, time
 from pathlib import Path
+from hilbench.plugin import state
 from hilbench.workloads import Cyclictest
 
 def cpu_seconds():
@@ -30,8 +31,9 @@ def cpu_seconds():
             pass
     return time.process_time() + nanoseconds / 1e9
 
-def test_long(board, budget):
-    marks, advanced = [], board.observer.advanced
+def test_long(board, budget, request):
+    tracker = state.tracker(request.node)
+    marks, advanced = [], tracker.advanced
 
     def note(record, count, seconds_left):
         advanced(record, count, seconds_left)
@@ -41,7 +43,7 @@ def test_long(board, budget):
             # The search through /proc is the benchmark's own cost.
             marks.append((time.monotonic(), total - (time.process_time() - before) * (len(marks) > 0)))
 
-    board.observer.advanced = note
+    tracker.advanced = note
     result = board.measure(Cyclictest(duration="{seconds} s", interval="1 ms", priority=1))
     budget.check(result, "latency.max < 10 s")
     (began, used_then), (ended, used_now) = marks

@@ -1,7 +1,7 @@
 """The types of the fixtures and of what they return, for annotations."""
 
+from hilbench.board.board import Board
 from hilbench.board.result import Result
-from hilbench.experiment.board import Board
 from hilbench.measurement.record import Record
 from hilbench.plugin.fixtures.checker import Budget
 from hilbench.plugin.fixtures.ros2cli_commands import Ros2Cli

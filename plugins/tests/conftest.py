@@ -5,6 +5,7 @@ import pytest
 from support.lab import open_lab
 from support.places import target
 from support.project import Project
+from support.watcher import Watcher
 
 SLOWEST_FIRST = [
     "qemu",
@@ -57,3 +58,10 @@ def dut(module_lab):
     """A virtual board in this process. It is shared by a module's tests, and recovered between them."""
     yield module_lab.take("dut")
     module_lab.release()
+
+
+@pytest.fixture
+def watcher(module_lab):
+    """It is told of each measurement on the module's boards."""
+    with module_lab.runner.serving(listener := Watcher()):
+        yield listener

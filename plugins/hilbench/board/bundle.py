@@ -7,25 +7,22 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from hilbench.board.shell import BoardShell
 from hilbench.debian.bundle import ARCHITECTURES, architecture_of, default_bundle
 from hilbench.debian.elf import closure, read_binary
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.link.text_blocks import checksum
 
-if TYPE_CHECKING:
-    from hilbench.board.machine import Machine
-
 _CANNOT_START = 126
 
 
-def offers(machine: "Machine", name: str) -> bool:
+def offers(machine: BoardShell, name: str) -> bool:
     """Whether `provide` would find the tool. It sends nothing."""
     return _program(machine, name) is not None
 
 
-def remedy(machine: "Machine") -> str:
+def remedy(machine: BoardShell) -> str:
     """What to do about a tool that neither the board nor its bundle has."""
     architecture = architecture_of(machine.fingerprint.machine)
     if (bundle := _bundle(machine)) is not None:
@@ -37,7 +34,7 @@ def remedy(machine: "Machine") -> str:
     )
 
 
-def provide(machine: "Machine", name: str) -> str | None:
+def provide(machine: BoardShell, name: str) -> str | None:
     """The tool's path on the board, or None if no bundle has it. Files that are there are not sent again."""
     program = _program(machine, name)
     if program is None:
@@ -75,7 +72,7 @@ def provide(machine: "Machine", name: str) -> str | None:
     return path
 
 
-def _bundle(machine: "Machine") -> Path | None:
+def _bundle(machine: BoardShell) -> Path | None:
     if (chosen := machine.options.get("bundle")) is not None:
         if not isinstance(chosen, str | Path) or not Path(chosen, "bin").is_dir():
             raise InputError(
@@ -87,12 +84,12 @@ def _bundle(machine: "Machine") -> Path | None:
     return default_bundle(architecture) if architecture and default_bundle(architecture).is_dir() else None
 
 
-def _program(machine: "Machine", name: str) -> Path | None:
+def _program(machine: BoardShell, name: str) -> Path | None:
     bundle = None if "/" in name else _bundle(machine)
     return bundle / "bin" / name if bundle and (bundle / "bin" / name).is_file() else None
 
 
-def _needs(machine: "Machine", program: Path) -> tuple[Path | None, dict[str, Path]]:
+def _needs(machine: BoardShell, program: Path) -> tuple[Path | None, dict[str, Path]]:
     """The loader, if the bundle has it, and all that the program takes from `lib/`."""
     binary = read_binary(program)
     if binary is None:
@@ -113,7 +110,7 @@ def _needs(machine: "Machine", program: Path) -> tuple[Path | None, dict[str, Pa
     return loader, found
 
 
-def _push(machine: "Machine", remote: Mapping[Path, str], store: str) -> None:
+def _push(machine: BoardShell, remote: Mapping[Path, str], store: str) -> None:
     # Reading them back also finds a file that a power cut has left short.
     survey = f'for f in {shlex.join(remote.values())}; do md5sum <"$f" || echo none; done; command -v tar'
     found = machine.run(survey, check=False)
@@ -135,7 +132,7 @@ def _push(machine: "Machine", remote: Mapping[Path, str], store: str) -> None:
         machine.put(folder, store)
 
 
-def _install(machine: "Machine", name: str, steps: list[str], path: str) -> None:
+def _install(machine: BoardShell, name: str, steps: list[str], path: str) -> None:
     # A shell says 126 or 127 for a program that cannot start, and so does a loader.
     trial = f"{shlex.quote(path)} --help >/dev/null; case $? in 126 | 127) exit {_CANNOT_START} ;; esac"
     done = machine.run(f"{' && '.join(steps)} || exit 1\n{trial}", check=False)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault, SoftwareCrash
-from hilbench.experiment.health import OOPS, TAINTED_BY_OOPS
 from hilbench.link.protocol import READ_BOOT_ID
+from hilbench.measurement.check_names import OOPS, TAINTED_BY_OOPS
 from hilbench.measurement.record import Record
 from hilbench.target.connection import Connection
 
@@ -13,7 +13,7 @@ _PATIENCE = 10
 
 
 def candidate_crash(
-    machine: Machine, connection: Connection, records: Sequence[Record] = ()
+    machine: Board, connection: Connection, records: Sequence[Record] = ()
 ) -> SoftwareCrash | None:
     """After a crash, the next test boots the board again. `records` are those of the present test."""
     name = machine.fingerprint.os
@@ -33,7 +33,7 @@ def is_answering(connection: Connection) -> bool:
     return _boot_and_taint(connection) is not None
 
 
-def _mishap(machine: Machine, connection: Connection) -> str | None:
+def _mishap(machine: Board, connection: Connection) -> str | None:
     state = _boot_and_taint(connection)
     if state is None:
         return None if connection.is_powered() is False else "hung or rebooted"

@@ -5,7 +5,7 @@ import secrets
 import shlex
 from collections.abc import Sequence
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.errors import InvalidMeasurement
 from hilbench.payloads import payload
 
@@ -57,7 +57,7 @@ class Detached:
 class DetachedGroup:
     """Those of one test."""
 
-    def __init__(self, board: Machine) -> None:
+    def __init__(self, board: Board) -> None:
         self.board = board
         self.folder = f"{board.workdir}/detached"
         self.members: list[Detached] = []

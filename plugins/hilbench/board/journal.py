@@ -6,14 +6,11 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from hilbench.board.shell import BoardShell
 from hilbench.errors import BoardFault, HilbenchError
 from hilbench.link.protocol import CommandTimeout, Reply
 from hilbench.target import stop_requests
-
-if TYPE_CHECKING:
-    from hilbench.board.machine import Machine
 
 _ANY_BOOT, _THIS_BOOT = "!", "~"
 _UNDO_SECONDS = 60
@@ -76,7 +73,7 @@ class Outstanding:
 
 
 class Journal:
-    def __init__(self, machine: "Machine", *, is_shared: bool) -> None:
+    def __init__(self, machine: BoardShell, *, is_shared: bool) -> None:
         """Several runs use a shared machine at once, so each keeps to its own work folder."""
         self.outstanding = Outstanding()
         self._machine = machine

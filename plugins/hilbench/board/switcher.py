@@ -7,8 +7,8 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from hilbench.board.board import Board, CommandFailed
 from hilbench.board.candidate import candidate_crash, is_answering
-from hilbench.board.machine import CommandFailed, Machine
 from hilbench.board.recognition import differences
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.link.text_blocks import checksum
@@ -20,7 +20,7 @@ _TRIES = 2
 
 
 class Switcher:
-    def __init__(self, machine: Machine, connection: Connection, base: Path) -> None:
+    def __init__(self, machine: Board, connection: Connection, base: Path) -> None:
         """`base` is the folder of the place file."""
         self._machine = machine
         self._connection = connection

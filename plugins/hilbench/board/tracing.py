@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 
 # The rt-tests programs look for it under debugfs, and would mount that themselves and leave it.
 _DEBUGFS = "/sys/kernel/debug"
@@ -17,7 +17,7 @@ _LINES = 2000
 
 
 @contextmanager
-def tracing(board: Machine) -> Iterator[bool]:
+def tracing(board: Board) -> Iterator[bool]:
     """Gives whether the kernel traces. Each change is journalled, read back and undone."""
     with ExitStack() as stack:
         if not _holds(board, f"[ -e {_SWITCH} ] || grep -q ' {_DEBUGFS} ' /proc/mounts"):
@@ -36,11 +36,11 @@ def tracing(board: Machine) -> Iterator[bool]:
         yield _holds(board, " && ".join(f"echo 1 >{path} && grep -qx 1 {path}" for path in old))
 
 
-def frozen_trace(board: Machine) -> bytes | None:
+def frozen_trace(board: Board) -> bytes | None:
     """The last lines before the tool stopped the trace. None if it did not: they would be of a later time."""
     reply = board.link.query(f"grep -qx 0 {_SWITCH} && tail -n {_LINES} {_FOLDER}/trace", 300)
     return reply.stdout if reply.status == 0 else None
 
 
-def _holds(board: Machine, condition: str) -> bool:
+def _holds(board: Board, condition: str) -> bool:
     return board.run(condition, check=False).status == 0

@@ -4,16 +4,15 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, StringConstraints
 
+from hilbench.board.journal import Journal
+from hilbench.board.shell import BoardShell
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.link.protocol import Reply
 from hilbench.workloads.settings import Count, Settings
-
-if TYPE_CHECKING:
-    from hilbench.board.machine import Machine
 
 _CPU = "/sys/devices/system/cpu"
 _GOVERNORS = f"{_CPU}/cpufreq/policy*/scaling_governor"
@@ -41,8 +40,13 @@ class _Change(NamedTuple):
 
 
 class Tuner:
-    def __init__(self, machine: "Machine") -> None:
+    """It can take its tunings back while another test borrows the board, and make them again."""
+
+    def __init__(self, machine: BoardShell, journal: Journal) -> None:
         self._machine = machine
+        self._journal = journal
+        self._tunings: list[tuple[Tuning, ExitStack]] = []
+        self._other_changes = 0
         self._levels: list[tuple[list[_Change], list[str]]] = []
 
     @property
@@ -52,17 +56,39 @@ class Tuner:
 
     @property
     def notes(self) -> list[str]:
-        return [*(note for _, notes in self._levels for note in notes), *self._machine.journal.notes]
+        return [*(note for _, notes in self._levels for note in notes), *self._journal.notes]
+
+    @property
+    def can_pause(self) -> bool:
+        return not self._other_changes
 
     @contextmanager
     def applied(self, tuning: Tuning) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(self._in_effect(tuning))
+            self._tunings.append((tuning, stack))
+            try:
+                yield
+            finally:
+                self._tunings.pop()
+
+    def pause(self) -> None:
+        for _, stack in reversed(self._tunings):
+            stack.close()
+
+    def resume(self) -> None:
+        for tuning, stack in self._tunings:
+            stack.enter_context(self._in_effect(tuning))
+
+    @contextmanager
+    def _in_effect(self, tuning: Tuning) -> Iterator[None]:
         current = self._read(tuning)
         notes: list[str] = []
         changes = list(self._changes(tuning, current, notes))
         needed = [change for change in changes if not same(current[change.path], change.value)]
         with ExitStack() as stack:
             if needed:
-                reply = stack.enter_context(self._machine.journal.setting(current, dict(needed)))
+                reply = stack.enter_context(self._journal.setting(current, dict(needed)))
                 self._require_taken(reply, needed, current)
             self._levels.append((changes, notes))
             stack.callback(self._levels.pop)
@@ -73,8 +99,12 @@ class Tuner:
         """For any other change: `undo` is one line of shell text that takes it back."""
         if not isinstance(undo, str) or undo.splitlines() != [undo] or not undo.strip():
             raise InputError(f"the text that undoes a change must be one line, not {undo!r}")
-        with self._machine.journal.command(undo, until_reboot=until_reboot):
-            yield
+        with self._journal.command(undo, until_reboot=until_reboot):
+            self._other_changes += 1
+            try:
+                yield
+            finally:
+                self._other_changes -= 1
 
     def _require_taken(self, reply: Reply, changes: Sequence[_Change], current: Mapping[str, str]) -> None:
         now = _values(reply.stdout.decode(errors="replace"))

@@ -15,7 +15,7 @@ from hilbench.measurement.metrics import all_metrics
 from hilbench.report.judged_test import VIRTUAL
 
 if TYPE_CHECKING:
-    from hilbench.board.machine import Machine
+    from hilbench.board.board import Board
     from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord
 
 _WINDOWS_SHOWN = 20
@@ -62,7 +62,7 @@ def _visit(choice: BoardChoice, forget: bool) -> Iterator[str]:
                 yield str(error)
 
 
-def _fetch(board: "Machine", forget: bool) -> Iterator[str]:
+def _fetch(board: "Board", forget: bool) -> Iterator[str]:
     from hilbench.experiment import board_checkpoint
     from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord, rescue_folder
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.experiment import continuity, validity
 from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.record import Fingerprint
@@ -17,30 +17,30 @@ from hilbench.workloads.plan import Plan
 class Appraisal:
     """What it has found stays here when a later step raises InvalidMeasurement."""
 
-    def __init__(self, board: Machine, workload: Workload, loads: Mapping[str, Load]) -> None:
+    def __init__(self, board: Board, workload: Workload, loads: Mapping[str, Load]) -> None:
         """`loads` are by the name of their job."""
         self.notes: list[str] = []
-        self.fingerprints: dict[Machine, Fingerprint] = {}
+        self.fingerprints: dict[Board, Fingerprint] = {}
         self.seconds: float | None = None
         self.measured_seconds: float | None = None
         self.load_cpus: set[int] = set()
-        self._checks: dict[Machine, list[Check | Unobserved]] = {board: []}
-        self._watches: dict[Machine, Watch | None] = {}
+        self._checks: dict[Board, list[Check | Unobserved]] = {board: []}
+        self._watches: dict[Board, Watch | None] = {}
         self._board = board
         self._workload = workload
         self._loads = loads
 
-    def require_complete(self, transcript: Transcript) -> None:
-        checks = validity.require_complete(transcript, self._workload.explain, list(self._loads))
-        self._checks[self._board] += checks
-
-    def outcome(
-        self, plan: Plan, transcripts: Sequence[Transcript], tuned: Mapping[str, str] | None = None
-    ) -> Outcome:
-        """For complete runs. `tuned` is what the board was held to, if not what it is held to now."""
+    def outcome(self, plan: Plan, transcripts: Sequence[Transcript], tuned: Mapping[str, str]) -> Outcome:
+        """Raises InvalidMeasurement unless each run is complete. `tuned` is what the board was held to."""
+        for each in transcripts:
+            self._checks[self._board] += validity.require_complete(
+                each, self._workload.explain, list(self._loads)
+            )
         jobs = {outcome.job.name: outcome for each in transcripts for outcome in each.outcomes()}
         windows = {
-            each.machine: self._inspect(each, each.machine.tuner.in_effect if tuned is None else tuned)
+            each.machine: self._inspect(
+                each, tuned if each.machine is self._board else each.machine.tuner.in_effect
+            )
             for each in transcripts
         }
         window = windows[self._board]
@@ -90,8 +90,8 @@ class Appraisal:
         self.notes += [self._prefix(machine) + note for note in notes]
         return window
 
-    def _attributed(self, machine: Machine, checks: Iterable[Check | Unobserved]) -> list[Check | Unobserved]:
+    def _attributed(self, machine: Board, checks: Iterable[Check | Unobserved]) -> list[Check | Unobserved]:
         return [check.model_copy(update={"detail": self._prefix(machine) + check.detail}) for check in checks]
 
-    def _prefix(self, machine: Machine) -> str:
+    def _prefix(self, machine: Board) -> str:
         return "" if machine is self._board else f"on the peer {machine.name}, "

@@ -8,7 +8,7 @@ from pydantic import JsonValue, ValidationError
 
 from hilbench import workloads
 from hilbench.board import scripts
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.experiment.maxima import parse_maximum
@@ -59,7 +59,7 @@ class _Manifest(Model):
 
 
 def make(
-    board: Machine,
+    board: Board,
     test: str,
     blank: Record,
     chain: Chain,
@@ -87,27 +87,27 @@ def make(
     return folder, len(found) - 1
 
 
-def folders(board: Machine, *new: str) -> list[str]:
+def folders(board: Board, *new: str) -> list[str]:
     reply = board.link.query(board.script("kept.sh", board.workdir, *new), 60)
     if reply.status != 0:
         raise BoardFault(f"cannot keep windows on {board.name} ({reply.complaint}); is the disk full?")
     return reply.stdout.decode(errors="surrogateescape").splitlines()
 
 
-def discard(board: Machine, folder: str, *, unless_it_has: int | None = None) -> bool:
+def discard(board: Board, folder: str, *, unless_it_has: int | None = None) -> bool:
     """Returns whether the board could be asked."""
     guard = "" if unless_it_has is None else f"[ -s {shlex.quote(folder)}/window.{unless_it_has} ] || "
     return tidy(board, f"{guard}rm -rf -- {shlex.quote(folder)}")
 
 
-def discard_spent(board: Machine) -> None:
+def discard_spent(board: Board) -> None:
     """Those of this host's own runs, unless the board went on without it."""
     for folder, missing in list(board.spent_folders.items()):
         if discard(board, folder, unless_it_has=missing):
             del board.spent_folders[folder]
 
 
-def read(board: Machine, folder: str) -> tuple[str, Record]:
+def read(board: Board, folder: str) -> tuple[str, Record]:
     """The test's name, and the record of the windows. Raises InputError if they cannot be read at all."""
     try:
         text = transfer.fetch(board.link, board.scripts, folder, [_MANIFEST]).get(_MANIFEST, b"")
@@ -123,23 +123,23 @@ def read(board: Machine, folder: str) -> tuple[str, Record]:
     ending = ""
     for packed in _windows(board, folder, chain.count):
         try:
-            reader.read(packed)
+            reader.read_packed(packed)
         except InvalidMeasurement as error:
             ending = f"; the next one is invalid: {error}"
         if reader.broken:
             ending = "; the last one broke a maximum"
         if ending:
             break
-    done = len(reader.tally.windows)
+    done = reader.done
     failure = None if done == chain.count and not ending else unfinished(done, chain.count) + ending
-    return manifest.test, reader.tally.record(failure=failure)
+    return manifest.test, reader.record((), (), failure)
 
 
 def unfinished(done: int, count: int) -> str:
     return f"the run was cut short: {done} of its {count} windows were finished"
 
 
-def _windows(board: Machine, folder: str, count: int) -> Iterator[bytes]:
+def _windows(board: Board, folder: str, count: int) -> Iterator[bytes]:
     for first in range(1, count + 1, _BATCH):
         names = [f"window.{number}" for number in range(first, min(first + _BATCH, count + 1))]
         files = transfer.fetch(board.link, board.scripts, folder, names)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
+from hilbench.measurement.check_names import PLACED, RUNNING, WATCHED
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.measurement import Check, Unobserved
 from hilbench.measurement.quantity import Quantity
@@ -11,7 +12,6 @@ from hilbench.supervisor.watch import Watch
 from hilbench.workloads.outcome import JobOutcome, Window
 from hilbench.workloads.thread_span import TOLERATED_SECONDS, ThreadSpan, listed, settled
 
-WATCHED, RUNNING, PLACED = "whole window watched", "never frozen", "never moved or demoted"
 UNWATCHABLE = tuple(
     Unobserved(name=name, detail="the board has no awk, so only a few snapshots were taken; BusyBox has one")
     for name in (WATCHED, RUNNING, PLACED)

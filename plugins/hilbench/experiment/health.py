@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from hilbench.board import thermal
 from hilbench.board.tuning import same
+from hilbench.measurement.check_names import OOM_KILL, OOPS, TAINTED_BY_OOPS, THROTTLING
 from hilbench.measurement.measurement import Check, Unobserved
 
 Reading = Mapping[str, str]
 """The text of each file that the supervisor read, by path."""
 
-THROTTLING, OOM_KILL, OOPS = "no throttling", "no OOM kill", "no kernel oops"
 
 _OOPS = re.compile(
     r"\bOops\b|Internal error:|Unable to handle kernel|kernel BUG at|Kernel panic|BUG: (unable|kernel NULL)"
@@ -19,7 +19,6 @@ _OOM = re.compile(r"Out of memory|out of memory: Kill|invoked oom-killer")
 _THROTTLED = re.compile(r"clock throttled")
 _WORRYING = re.compile(r"RT throttling activated|\bBUG: |WARNING: CPU|rcu.*detected stall")
 _NO_LOG = "the kernel log could not be read, so {} would go unseen; log in as root or with sudo"
-TAINTED_BY_OOPS = 1 << 7
 _SLOWS_THE_CPU = re.compile("cpufreq|^Processor$")
 _POLICY = re.compile(r"/sys/devices/system/cpu/cpufreq/(policy\d+)/(\w+)")
 _STAT = re.compile(r"^(\d+) \((.*)\) \S \d+ \d+ (\d+)(?: \S+){7} (\d+) (\d+)", re.MULTILINE)

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
 from hilbench.experiment import health
 from hilbench.measurement.measurement import Check, Unobserved
@@ -83,7 +83,7 @@ def board_health(
     return machine.fingerprint.model_copy(update=seen), checks, notes
 
 
-def tool_versions(machine: Machine, jobs: Sequence[Job]) -> dict[str, str]:
+def tool_versions(machine: Board, jobs: Sequence[Job]) -> dict[str, str]:
     words = {str(word) for job in jobs for word in job.argv}
     return {name: tool.version for name, tool in machine.tools.items() if tool.path in words and tool.version}
 

@@ -1,9 +1,10 @@
-"""Holds each finished window to the checks of a whole measurement, and adds it to the tally."""
+"""Holds each finished window to every check and to the maxima, and makes the record of them all."""
 
 from collections.abc import Mapping, Sequence
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.budget.judge import judge
+from hilbench.budget.judgement import Judgement
 from hilbench.budget.limit import Limit
 from hilbench.experiment.appraisal import Appraisal
 from hilbench.experiment.validity import FULL_LENGTH
@@ -11,16 +12,22 @@ from hilbench.experiment.window_total import WindowTotal
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
+from hilbench.measurement.samples import require_samples
 from hilbench.supervisor.chain import Chain
 from hilbench.supervisor.transcript import Transcript
 from hilbench.supervisor.window_stream import unpack
 from hilbench.workloads.base import Load
 from hilbench.workloads.formats import COMPLETE
-from hilbench.workloads.plan import Job
+from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.rt.placement import THREADS_SEEN
 
 # What a tool that stopped itself at a spike cannot meet.
 _NEED_THE_WHOLE_WINDOW = (FULL_LENGTH, COMPLETE, THREADS_SEEN, "no break")
+_CONDITIONS = {"governors", "frequencies_khz", "temperatures_celsius"}
+_KERNEL_LOG_BYTES = 1 << 18
+_UNKEPT = (
+    "the board could not keep a copy of each window, so `hilbench collect` would lack some; is its disk full?"
+)
 
 
 class HostReading(Model):
@@ -34,68 +41,124 @@ class HostReading(Model):
 class WindowReader:
     def __init__(
         self,
-        board: Machine,
+        board: Board,
         blank: Record,
         chain: Chain,
         loads: Sequence[tuple[Load, Job]],
         maxima: Sequence[Limit],
     ) -> None:
-        self.tally = WindowTotal(blank, chain.count, chain.seconds_from(1))
-        self.latest: Transcript | None = None
-        self.worst: Transcript | None = None
-        self.broken = False
-        """One of the maxima is."""
+        self.done = 0
+        """How many windows have been read and trusted."""
+        self.judgement: Judgement | None = None
+        """Of those windows, against the maxima."""
+        self.kernel_log = b""
+        """Of the windows that came packed."""
         self._board = board
         self._blank = blank
         self._chain = chain
         self._loads = loads
         self._maxima = maxima
+        self._total = WindowTotal(blank, chain.count, chain.seconds_from(1))
+        self._appraisal = Appraisal(board, chain.parts[0].workload, {})
+        self._measurement: Measurement | None = None
+        self._latest: Transcript | None = None
+        self._worst: Transcript | None = None
         self._highest = 0.0
+        self._is_unkept = False
 
-    def read(self, packed: bytes) -> None:
-        """Raises InvalidMeasurement for a window that cannot be trusted."""
-        part = self._chain.part_of(len(self.tally.windows) + 1)
-        plan, jobs = part.plan, [*part.plan.jobs, *(job for _, job in self._loads)]
+    @property
+    def broken(self) -> bool:
+        """A maximum is, so the run is over."""
+        return self._chain.can_stop and self.judgement is not None and self.judgement.verdict == "fail"
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds from the start of the first window to the end of the latest."""
+        windows = self._total.windows
+        return windows[-1].start + windows[-1].seconds if windows else self._appraisal.seconds or 0
+
+    def read_packed(self, packed: bytes) -> None:
+        """The next of several windows. Raises InvalidMeasurement, and leaves it out, unless it is sound."""
+        plan = self._chain.part_of(self.done + 1).plan
         files = unpack(packed)
-        if self.latest is not None:
-            files |= _opened_with(self.latest.files, files)
-        transcript = self.latest = Transcript(self._board, jobs, files)
+        if self._latest is not None:
+            files |= _opened_with(self._latest.files, files)
+        jobs = [*plan.jobs, *(job for _, job in self._loads)]
+        transcript = self._latest = Transcript(self._board, jobs, files)
+        self.kernel_log = (self.kernel_log + files.get("kernel.log", b""))[-_KERNEL_LOG_BYTES:]
+        self._is_unkept |= "unkept" in transcript.log.remarks
+        self.read([transcript])
+        if self._total.windows[-1].max >= self._highest:
+            self._worst, self._highest = transcript, self._total.windows[-1].max
+
+    def read(self, transcripts: Sequence[Transcript]) -> None:
+        """The next window, as the supervisor of each peer and then that of the board saw it."""
+        part, own = self._chain.part_of(self.done + 1), transcripts[-1]
         appraisal = Appraisal(self._board, part.workload, {job.name: load for load, job in self._loads})
-        appraisal.require_complete(transcript)
-        outcome = appraisal.outcome(plan, [transcript], self._blank.board.tuning)
-        if "reading" in transcript.files:
-            reading = HostReading.model_validate_json(transcript.files["reading"])
-            measurement, start, seconds = reading.measurement, reading.start, reading.seconds
-        else:
-            measurement = part.workload.evaluate(outcome)
-            times = next(
-                log for job, log in zip(jobs, transcript.log.jobs, strict=True) if not job.background
+        self._appraisal = appraisal
+        outcome = appraisal.outcome(part.plan, transcripts, self._blank.board.tuning)
+        reading = HostReading.model_validate_json(own.files["reading"]) if "reading" in own.files else None
+        figures = part.workload.evaluate(outcome) if reading is None else reading.measurement
+        measurement, judgement = self._judged(appraisal.applied_to(require_samples(figures)))
+        if self._chain.count > 1:
+            start, seconds = (
+                _sampling_time(part.plan, own) if reading is None else (reading.start, reading.seconds)
             )
-            # A tool that is given a duration spends the rest of its time on starting and ending.
-            lasted = times.seconds if plan.open_ended else min(times.seconds, plan.seconds)
-            start, seconds = (times.started or 0) + plan.lead_in, max(lasted - plan.lead_in, 0)
-        measurement = appraisal.applied_to(measurement)
-        kept = tuple(c for c in measurement.checks if c.passed or c.name not in _NEED_THE_WHOLE_WINDOW)
-        is_broken = (
-            bool(self._maxima) and judge(measurement.replace(checks=kept), self._maxima).verdict == "fail"
+            # The board may have booted again since, so only what was read in the window is taken from it.
+            seen = appraisal.fingerprints[self._board].model_dump(include=_CONDITIONS)
+            board = self._blank.board.model_copy(update=seen)
+            measured = appraisal.measured_seconds or 0
+            self._total.add(
+                measurement, board, start, seconds, part.plan.lead_in, measured, appraisal.load_cpus
+            )
+        self._measurement, self.judgement = measurement, judgement
+        self.done += 1
+
+    def record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:
+        """Of the windows so far. Without a `failure`, the caller vouches that there were to be no more."""
+        if self._chain.count > 1:
+            return self._total.record(*notes, *([_UNKEPT] if self._is_unkept else []), failure=failure)
+        # A single window keeps its figures and its checks, even if it is invalid.
+        appraisal, seen = self._appraisal, self._appraisal.fingerprints
+        measurement = self._measurement or appraisal.applied_to(self._blank.measurement)
+        return self._blank.model_copy(
+            update={
+                "board": seen.get(self._board, self._blank.board),
+                "peers": tuple(seen.get(peer, peer.fingerprint) for peer in peers),
+                "seconds": appraisal.seconds,
+                "measured_seconds": appraisal.measured_seconds,
+                "load_cpus": tuple(sorted(appraisal.load_cpus)),
+                "measurement": measurement.with_failure(failure).with_notes(*notes),
+            }
         )
-        # The board may have booted again since, so only what was read in the window is taken from it.
-        seen = appraisal.fingerprints[self._board].model_dump(
-            include={"governors", "frequencies_khz", "temperatures_celsius"}
+
+    def streamed_output(self) -> dict[str, bytes]:
+        """What the jobs wrote in the last packed window, and in the worst."""
+        output = self._latest.job_output() if self._latest else {}
+        if self._worst is not None and self._worst is not self._latest:
+            output |= {f"{title}, worst window": data for title, data in self._worst.job_output().items()}
+        return output
+
+    def _judged(self, window: Measurement) -> tuple[Measurement, Judgement | None]:
+        """Holds the run so far against the maxima. A tool may stop at one that is broken."""
+        if not self._maxima:
+            return window, None
+        excusable = _NEED_THE_WHOLE_WINDOW if self._chain.can_stop else ()
+        excused = window.replace(
+            checks=tuple(c for c in window.checks if c.passed or c.name not in excusable)
         )
-        board = self._blank.board.model_copy(update=seen)
-        self.tally.add(
-            measurement.replace(checks=kept) if is_broken else measurement,
-            board,
-            start,
-            seconds,
-            plan.lead_in,
-            appraisal.measured_seconds or 0,
-            appraisal.load_cpus,
-        )
-        self.broken = is_broken
-        if self.tally.windows[-1].max >= self._highest:
-            self.worst, self._highest = transcript, self.tally.windows[-1].max
+        judgement = judge(self._total.including(excused), self._maxima)
+        return excused if judgement.verdict == "fail" else window, judgement
+
+
+def _sampling_time(plan: Plan, transcript: Transcript) -> tuple[float, float]:
+    """When the tool began to take samples, and for how many seconds."""
+    times = next(
+        log for job, log in zip(transcript.jobs, transcript.log.jobs, strict=True) if not job.background
+    )
+    # A tool that is given a duration spends the rest of its time on starting and ending.
+    lasted = times.seconds if plan.open_ended else min(times.seconds, plan.seconds)
+    return (times.started or 0) + plan.lead_in, max(lasted - plan.lead_in, 0)
 
 
 def _opened_with(earlier: Mapping[str, bytes], files: Mapping[str, bytes]) -> dict[str, bytes]:

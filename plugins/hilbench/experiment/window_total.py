@@ -30,6 +30,13 @@ class WindowTotal:
         self._origin = self._end = self._measured = 0.0
         self._load_cpus: set[int] = set()
 
+    def including(self, window: Measurement) -> Measurement:
+        """That window, with the latencies and the unobserved checks of those before it."""
+        if self._total.latency is None or window.latency is None:
+            return window
+        whole = window.replace(latency=add(self._total.latency, window.latency))
+        return whole.with_checks(*self._total.unobserved)
+
     def add(
         self,
         window: Measurement,
@@ -48,8 +55,7 @@ class WindowTotal:
         gap = max(start - self._end, 0) if self.windows else 0
         self._require_slight(gap - lead_in)
         if self._total.latency is not None:
-            window = window.replace(latency=add(self._total.latency, window.latency))
-            window = window.with_checks(*self._total.unobserved)
+            window = self.including(window)
             board = _spanning(self._board, board)
         else:
             self._origin = start
@@ -71,17 +77,15 @@ class WindowTotal:
 
     def record(self, *notes: str, failure: str | None = None) -> Record:
         """Of the windows so far. Without a `failure`, the caller vouches that there were to be no more."""
-        measurement = self._total if self._count == 1 or not self.windows else self._summed()
-        if failure is not None:
-            measurement = measurement.with_checks(Check(name="completed", passed=False, detail=failure))
+        measurement = self._summed() if self.windows else self._total
         return self._blank.model_copy(
             update={
                 "board": self._board,
                 "seconds": round(sum(window.seconds for window in self.windows), 2) or None,
                 "measured_seconds": round(self._measured, 2) or None,
                 "load_cpus": tuple(sorted(self._load_cpus)),
-                "windows": tuple(self.windows) if self._count > 1 else (),
-                "measurement": measurement.with_notes(*notes),
+                "windows": tuple(self.windows),
+                "measurement": measurement.with_failure(failure).with_notes(*notes),
             }
         )
 
@@ -111,10 +115,11 @@ class WindowTotal:
             if not any(check.name == other.name for other in total.unobserved)
         ]
         notes = [
-            note if times == done else f"in window {first}{f' and {times - 1} more' * (times > 1)}: {note}"
+            note if times == done else f"in {_windows(first, times)}: {note}"
             for note, (first, times) in self._notes.items()
         ]
         maxima = tuple((round(window.start + window.seconds, 2), window.max) for window in self.windows)
+        share = f"{done} of {self._count}" if done < self._count else done
         apart = "it does not add up over windows; give board.measure a window as long as the run"
         return Measurement(
             tool=total.tool,
@@ -124,10 +129,14 @@ class WindowTotal:
             checks=(*checks, Check(name="slight gaps", passed=True, detail=between)),
             unobserved=total.unobserved,
             notes=(
-                f"measured in {done}{f' of {self._count}' * (done < self._count)} windows; {between}",
+                f"measured in {share} windows; {between}",
                 *notes,
             ),
         )
+
+
+def _windows(first: int, count: int) -> str:
+    return f"window {first} and {count - 1} more" if count > 1 else f"window {first}"
 
 
 def _spanning(earlier: Fingerprint, later: Fingerprint) -> Fingerprint:

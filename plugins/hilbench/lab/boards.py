@@ -4,19 +4,19 @@ import copy
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from labgrid import target_factory
 
+from hilbench.board.board import Board, Neighbours, Runner
 from hilbench.board.journal import Outstanding
-from hilbench.board.machine import Machine, Neighbours
 from hilbench.board.switcher import Switcher
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.lab.config.targets import HOST, TargetConfig, config_at, read_models
-from hilbench.lab.held_board import HeldBoard, HeldConnection
+from hilbench.lab.held_board import HeldConnection
 from hilbench.lab.locking.manager import LockManager
 from hilbench.lab.locking.target_lock import TargetLock
 from hilbench.lab.ownership import identity
@@ -35,24 +35,24 @@ class Boards:
         initial_state: str | None,
         holds: LockManager,
         neighbours: Callable[[str], Neighbours],
-        exclusively: Callable[[], AbstractContextManager[None]],
+        runner: Runner,
     ) -> None:
         self._environment = environment
         self._places = places
         self._initial_state = initial_state
         self._holds = holds
         self._neighbours = neighbours
-        self._exclusively = exclusively
+        self._runner = runner
         self._models = read_models(environment)
-        self._boards: dict[str, HeldBoard] = {}
+        self._boards: dict[str, Board] = {}
         self._switchers: dict[str, Switcher] = {}
-        self._hosts: dict[str, Machine] = {}
+        self._hosts: dict[str, Board] = {}
         self._outstanding: dict[str, Outstanding] = {}
         self._built: dict[str, dict[object, Any]] = {}
         """The drivers that each target has had."""
         self._cleanup = ExitStack()
 
-    def board(self, name: str) -> HeldBoard:
+    def board(self, name: str) -> Board:
         """Without touching it."""
         if name not in self._boards:
             place = self._places[name]
@@ -63,13 +63,13 @@ class Boards:
                 place.settings,
                 self._initial_state,
             )
-            self._boards[name] = HeldBoard(
-                self._exclusively, name, place.options, connection, self._neighbours(name), self._models
+            self._boards[name] = Board(
+                name, place.options, connection, self._neighbours(name), self._models, self._runner
             )
             self._boards[name].journal.outstanding = self._outstanding.setdefault(name, Outstanding())
         return self._boards[name]
 
-    def boot(self, board: HeldBoard, hold: TargetLock, system: str | None) -> None:
+    def boot(self, board: Board, hold: TargetLock, system: str | None) -> None:
         if hold.is_brief and hold.was_contested and not hold.is_private:
             board.connection.leave_running()
         if not (hold.is_private or board.connection.is_connected or board.settings.systems):
@@ -84,7 +84,7 @@ class Boards:
             if hold.is_private or self._lock_running(board, hold, board.fingerprint.boot_id):
                 return
 
-    def host(self, name: str, board: Callable[[], Machine]) -> Machine:
+    def host(self, name: str, board: Callable[[], Board]) -> Board:
         """The machine that runs pytest, as that board's peer."""
         options = self._places[name].options
         if "host_address" not in options:
@@ -96,7 +96,7 @@ class Boards:
             self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             host_options = {"address": options["host_address"], "workdir": folder}
             neighbours = self._neighbours(name)._replace(peer=board)
-            host = Machine(HOST, host_options, HostAccess(), neighbours, self._models)
+            host = Board(HOST, host_options, HostAccess(), neighbours, self._models, self._runner)
             self._cleanup.callback(host.close)
             host.prepare()
             self._hosts[name] = host
@@ -165,7 +165,7 @@ class Boards:
                 raise BoardFault(str(error)) from None
             raise
 
-    def _lock_running(self, board: HeldBoard, hold: TargetLock, boot_id: str) -> bool:
+    def _lock_running(self, board: Board, hold: TargetLock, boot_id: str) -> bool:
         """False if it had to wait."""
         attempt = partial(hold.attempt_running, identity.keys_once_running(board.target, boot_id))
         if attempt():

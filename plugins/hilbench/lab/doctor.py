@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from labgrid.driver import PyVISADriver
 
+from hilbench.board.board import Board
 from hilbench.errors import HilbenchError
-from hilbench.experiment.board import Board
 from hilbench.lab.lab import Lab
 from hilbench.lab.ownership.conflicts import Unavailable
 from hilbench.target import links

@@ -6,8 +6,8 @@ from typing import Any
 from labgrid.protocol import PowerProtocol
 from labgrid.step import steps
 
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault, HilbenchError, InputError
-from hilbench.experiment.board import Board
 from hilbench.lab.config.targets import TargetConfig
 from hilbench.target.drivers import TargetDrivers, root_cause
 

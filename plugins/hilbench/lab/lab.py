@@ -6,12 +6,11 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
-from hilbench.board.machine import Machine, Neighbours
+from hilbench.board.board import Board, Neighbours
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
-from hilbench.experiment.board import Board
+from hilbench.experiment.runner import MeasurementRunner
 from hilbench.lab.boards import Boards
 from hilbench.lab.config.targets import HOST, ROLES, TargetConfig
-from hilbench.lab.held_board import HeldBoard
 from hilbench.lab.instruments import Instruments
 from hilbench.lab.locking.manager import LockManager
 from hilbench.lab.locking.target_lock import LockOptions, TargetLock
@@ -38,14 +37,12 @@ class Lab:
             self._disconnect,
             lambda name: self._quarantine.count(name) > 0,
         )
-        self._boards = Boards(
-            environment, places, initial_state, self._holds, self._neighbours, self._exclusively
-        )
-        self._in_use: dict[str, HeldBoard] = {}
+        self.runner = MeasurementRunner(self._exclusively)
+        self._boards = Boards(environment, places, initial_state, self._holds, self._neighbours, self.runner)
+        self._in_use: dict[str, Board] = {}
         self._ready: dict[str, str | None] = {}
         """The system that each was asked for."""
         self._pinned: dict[str, str | None] = {}
-        self._after_test = ExitStack()
         self._measuring = threading.RLock()
         self._mishap: InvalidMeasurement | None = None
         self.instruments = Instruments(self._boards.build_target, places, self._hold_for_test)
@@ -115,7 +112,6 @@ class Lab:
 
     def release(self) -> None:
         """Ends a test's use of its boards: the next `take` checks them again."""
-        self._after_test.close()
         for name in self._ready:
             board, hold = self._in_use[name], self._holds.get(name)
             if board.connection.loss and hold and not hold.loss():
@@ -176,7 +172,7 @@ class Lab:
     def _names_in_use(self) -> list[str]:
         return [hold.target.name for hold in self._holds.in_use()]
 
-    def _bring_up(self, place: TargetConfig, system: str | None) -> HeldBoard:
+    def _bring_up(self, place: TargetConfig, system: str | None) -> Board:
         name, hold = place.name, self._hold_for_test(place.name)
         board = self._in_use[name] = self._boards.board(name)
         if place.settings.tags:
@@ -196,7 +192,7 @@ class Lab:
         self._ready[name] = system
         return board
 
-    def _silence_generator(self, board: HeldBoard) -> None:
+    def _silence_generator(self, board: Board) -> None:
         """A run that was killed leaves the output on, and the board's power is about to be switched."""
         if (name := board.settings.generator) is not None:
             with suppress(HilbenchError), self._holds.if_free(self._places[name]) as is_free:
@@ -261,7 +257,7 @@ class Lab:
             meter=lambda: self.instruments.meter(self.board(name)),
         )
 
-    def _peer_of(self, name: str) -> Machine:
+    def _peer_of(self, name: str) -> Board:
         peer = self._places[name].settings.peer
         if peer is None:
             raise InputError(f"{name} has no peer; add the option 'peer', naming another target or '{HOST}'")
@@ -270,8 +266,4 @@ class Lab:
         if peer in self._ready:
             return self._in_use[peer]
         self._quarantine.require_in(self._places[peer])
-        ready = self._bring_up(self._places[peer], None)
-        # The test answers for what it measures or tunes there too.
-        self._after_test.callback(setattr, ready, "observer", ready.observer)
-        ready.observer = self.board(name).observer
-        return ready
+        return self._bring_up(self._places[peer], None)

@@ -86,6 +86,12 @@ class Measurement(Model):
             ),
         )
 
+    def with_failure(self, cause: str | None) -> Self:
+        """For a run that did not get to its end, if there is a cause."""
+        return (
+            self if cause is None else self.with_checks(Check(name="completed", passed=False, detail=cause))
+        )
+
     def unmet(self, required: Sequence[str], origin: str) -> list[Check]:
         """A broken check for each of those that `origin` requires and that was not observed."""
         made = [check.name for check in self.checks]

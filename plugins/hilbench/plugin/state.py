@@ -96,7 +96,7 @@ def _count_seats(config: pytest.Config, place: "TargetConfig") -> int:
 def terms(config: pytest.Config) -> "LockOptions":
     from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
     from hilbench.lab.ownership.owner import Owner
-    from hilbench.plugin.schedule.hooks import say
+    from hilbench.plugin.progress import say
 
     try:
         wait = seconds_to_wait(config.getoption("hil_wait"))

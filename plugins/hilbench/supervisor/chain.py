@@ -28,6 +28,8 @@ class Part:
 @dataclass(frozen=True)
 class Chain:
     parts: tuple[Part, ...]
+    can_stop: bool = True
+    """A broken maximum can end the run early, which needs a workload whose windows add up."""
 
     @property
     def count(self) -> int:

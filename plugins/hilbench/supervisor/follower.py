@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault
 from hilbench.link import transfer
 from hilbench.link.protocol import READ_BOOT_ID, CommandTimeout, LinkLost
@@ -27,7 +27,7 @@ _MOST_LOSSES = 100
 
 
 class Follower:
-    def __init__(self, machine: Machine, folder: str, seconds: float, deadline: float) -> None:
+    def __init__(self, machine: Board, folder: str, seconds: float, deadline: float) -> None:
         """The run is planned to last for `seconds` from now, and ends itself after `deadline`."""
         self.notes = [f"{machine.name}: {machine.access.detour}"] if machine.access.detour else []
         self.gave_up = False
@@ -176,6 +176,6 @@ class Follower:
         )
 
 
-def rebooted(machine: Machine) -> BoardFault:
+def rebooted(machine: Board) -> BoardFault:
     machine.access.condemn()
     return BoardFault(f"{machine.name} rebooted during the test (its boot id changed); see its console log")

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 
 from hilbench.board import scripts
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault
 from hilbench.link.protocol import LinkLost
 from hilbench.link.transfer import FolderGone
@@ -22,7 +22,7 @@ _OWN_FILES = ("log", "snapshots", "errors", "health", "watched", "kernel.log", "
 
 class SupervisedRun:
     def __init__(
-        self, machine: Machine, plan: Plan, jobs: Sequence[Job], deadline: float, *, held: bool
+        self, machine: Board, plan: Plan, jobs: Sequence[Job], deadline: float, *, held: bool
     ) -> None:
         """The window of a `held` run, such as a peer's, stays open until the host closes it."""
         self._id = secrets.token_hex(6)
@@ -121,7 +121,7 @@ class SupervisedRun:
         }
 
 
-def tidy(machine: Machine, script: str) -> bool:
+def tidy(machine: Board, script: str) -> bool:
     """Runs a clean-up that bears repeating. Returns False for a board that is out of reach."""
     # After a listener has hung up, Dropbear may close the next channel too.
     for _ in range(_TIDY_ATTEMPTS):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hilbench.board.machine import Machine
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault
 from hilbench.supervisor.run_log import parse_log
 from hilbench.workloads.outcome import JobOutcome
@@ -10,7 +10,7 @@ from hilbench.workloads.plan import Job
 
 
 class Transcript:
-    def __init__(self, machine: Machine, jobs: Sequence[Job], files: Mapping[str, bytes]) -> None:
+    def __init__(self, machine: Board, jobs: Sequence[Job], files: Mapping[str, bytes]) -> None:
         self.machine = machine
         self.jobs = jobs
         self.files = files

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from hilbench.board.login import await_prompt
+from labgrid.driver import ShellDriver
+
 from hilbench.errors import BoardFault
 from hilbench.link.console import ConsoleActivity, sign_of_life
 from hilbench.link.protocol import READ_BOOT_ID
 from hilbench.target import links, uboot
 from hilbench.target.link_keeper import QUICK_LOGIN, LinkKeeper, growing_patience
+from hilbench.target.login import await_prompt
 from hilbench.target.models import BoardModel
 from hilbench.target.options import Options
 
@@ -26,6 +28,8 @@ class Connection(LinkKeeper):
     ) -> None:
         super().__init__(name, build, options)
         self._initial_state = initial_state
+        self.loss: str | None = None
+        """How the board was last lost, until someone clears it."""
         self._booted = False
         self._follows_strategy = options.may_reboot
 
@@ -137,6 +141,27 @@ class Connection(LinkKeeper):
                 await_prompt(self.target_drivers.shells[0], self._options.boot_timeout)
             self.target_drivers.log_out()
             self._link_up(2 * QUICK_LOGIN)
+
+    def call_it(self, name: str) -> None:
+        """In faults, which must tell a person which board of a pool to look at."""
+        self._name = name
+
+    def leave_running(self) -> None:
+        """A strategy's first move is a power cycle, and the board may be in the middle of a paused test."""
+        with suppress(BoardFault):
+            if self._link is None and not self._condemned and self.is_powered() is not False:
+                self._follows_strategy = False
+
+    def disconnect(self) -> None:
+        """It types nothing on the console: labgrid's steps belong to the main thread."""
+        if self._link is not None and not isinstance(self._driver, ShellDriver):
+            with suppress(BoardFault):
+                self._link.close()
+        self._discard()
+
+    @property
+    def is_connected(self) -> bool:
+        return self._link is not None
 
     def _was_left_hung(self) -> bool:
         """As by a run whose last test hung it."""

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, StrictBool, StringConstraints, field_val
 from typing_extensions import Self
 
 from hilbench.errors import InputError
-from hilbench.experiment import continuity, health
+from hilbench.measurement.check_names import OPTIONAL_CHECKS
 from hilbench.measurement.spelling import plain, suggest
 from hilbench.target.systems import System
 from hilbench.workloads.responder import Wiring
@@ -19,12 +19,6 @@ _Word = Annotated[str, StringConstraints(pattern=r"^\S+$")]
 _AtLeastOne = Annotated[int, Field(strict=True, ge=1)]
 _Volts = Annotated[float, Field(strict=True, gt=0, le=30)]
 _SAFEGUARDS = ("systems", "may_reboot", "pin_max_volts", "required_checks")
-_OPTIONAL_CHECKS = (
-    health.THROTTLING,
-    health.OOM_KILL,
-    health.OOPS,
-    *(each.name for each in continuity.UNWATCHABLE),
-)
 
 
 class Options(Settings):
@@ -67,10 +61,10 @@ class Options(Settings):
     @field_validator("required_checks", mode="before")
     @classmethod
     def _are_checks_of_a_board(cls, given: object) -> tuple[str, ...]:
-        by_lower_case = {name.lower(): name for name in _OPTIONAL_CHECKS}
+        by_lower_case = {name.lower(): name for name in OPTIONAL_CHECKS}
         names = [plain(str(name)) for name in (given if isinstance(given, list | tuple) else [given])]
         for name in (name for name in names if name.lower() not in by_lower_case):
-            raise InputError(f"a place cannot require the check {name!r}; {suggest(name, _OPTIONAL_CHECKS)}")
+            raise InputError(f"a place cannot require the check {name!r}; {suggest(name, OPTIONAL_CHECKS)}")
         return tuple(by_lower_case[name.lower()] for name in names)
 
     @model_validator(mode="before")

@@ -8,7 +8,6 @@ from hilbench.workloads import Cyclictest, InterruptLatency, Stress
 from hilbench.workloads.responder import loaded
 from support.lab import leftovers, open_lab, power
 from support.places import SERIAL_ONLY, bench, target
-from support.watcher import Watcher
 from support.workloads import Windowed
 
 TRACING = "/sys/kernel/debug/tracing"
@@ -47,11 +46,9 @@ def count_commands(board, monkeypatch):
     return commands
 
 
-def test_windows_add_up_and_arrive_without_a_command(either, monkeypatch):
+def test_windows_add_up_and_arrive_without_a_command(either, monkeypatch, watcher):
     commands, counts = count_commands(either, monkeypatch), []
-    Watcher(
-        either, dict.fromkeys([1, 2], lambda: counts.append((len(commands), "follow.sh" in commands[-1])))
-    )
+    watcher.after = dict.fromkeys([1, 2], lambda: counts.append((len(commands), "follow.sh" in commands[-1])))
     record = either.measure(Windowed(seconds=7), window="3 s").record
     (series,) = record.measurement.latency.series
     assert series.histogram.counts == {10: 270, 51: 10, 52: 10, 53: 10}
@@ -75,16 +72,14 @@ def test_one_load_runs_through_every_window_of_cyclictest(dut, monkeypatch):
     }
 
 
-def test_a_maximum_stops_the_run_at_the_end_of_its_window(either):
-    watcher = Watcher(either)
+def test_a_maximum_stops_the_run_at_the_end_of_its_window(either, watcher):
     with pytest.raises(BudgetExceeded, match=r"latency\.max is 52 us, limit < 52 us"):
         either.measure(Windowed(seconds=3600), window="2 s", stop_on="latency.max < 52 us")
     assert (watcher.maxima_seen, watcher.record.measurement.faults) == ([51, 52], [])
     assert (leftovers(either), board_checkpoint.folders(either)) == ([], [])
 
 
-def test_cyclictest_stops_itself_and_the_trace(dut):
-    watcher = Watcher(dut)
+def test_cyclictest_stops_itself_and_the_trace(dut, watcher):
     with pytest.raises(BudgetExceeded):
         dut.measure(Cyclictest(duration="12 h"), stop_on="latency.max <= 1 us")
     assert watcher.record.seconds < 30

@@ -193,7 +193,8 @@ def test_another_user_meets_the_lock_and_clears_a_dead_runs_file_away(new_lab, m
 
 
 def test_only_a_process_that_is_proven_gone_counts_as_dead():
-    code = "from hilbench.lab.ownership.owner import Owner; print(Owner.this_process().name, flush=True); input()"
+    code = "from hilbench.lab.ownership.owner import Owner\n"
+    code += "print(Owner.this_process().name, flush=True); input()"
     with running([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         owner = Owner.parse(process.stdout.readline().decode().strip())
         assert not is_dead(owner.name)

@@ -4,7 +4,6 @@ import pytest
 
 from hilbench.board.detached import DetachedGroup
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
-from hilbench.experiment.observer import Observer
 from hilbench.workloads.ros2 import LaunchFile, Node, Nodes, Topic, Variant
 from support.lab import leftovers
 from support.ros import needs
@@ -19,20 +18,9 @@ LAUNCH_FILES = {
 }
 
 
-class Keeper(Observer):
-    def recorded(self, record, raw_output):
-        self.record, self.raw_output = record, raw_output
-
-
 @pytest.fixture
 def team(ros, tmp_path):
     return ros.deploy(write_workspace(tmp_path / "team", **LAUNCH_FILES), prebuilt=True)
-
-
-@pytest.fixture
-def kept(dut, monkeypatch):
-    monkeypatch.setattr(dut, "observer", Keeper())
-    return dut.observer
 
 
 def beat(**parameters):
@@ -53,7 +41,7 @@ def launch(name, **settings):
 
 
 @needs("rclpy", "tcmalloc")
-def test_topics_and_processes_are_measured_under_a_variant(dut, team, kept):
+def test_topics_and_processes_are_measured_under_a_variant(dut, team, watcher):
     label = "1 'two' $(three): [4]"
     node = Node(package="team", executable="beat", name="drummer", parameters={"age": 0.25, "label": label})
     variant = Variant(transport="shm", size="64 KiB", allocator="tcmalloc")
@@ -68,17 +56,17 @@ def test_topics_and_processes_are_measured_under_a_variant(dut, team, kept):
     assert 0 < result["observer.cpu"].to("%") < 50
     assert f"workspace team has the SHA-256 {team.digest}" in result.measurement.notes
     assert any("allocated with libtcmalloc" in check.detail for check in result.measurement.checks)
-    assert f"label is {label!r}".encode() in kept.raw_output["drummer-1 stdout"]
+    assert f"label is {label!r}".encode() in watcher.output["drummer-1 stdout"]
     with pytest.raises(InvalidMeasurement, match="std_msgs/msg/Int64, which does not begin with a header"):
         result["topic[/plain].latency.max"]
     assert leftovers(dut) == []
 
 
 @needs("rclpy")
-def test_a_node_that_dies_is_invalid_and_leaves_its_log(dut, team, kept):
+def test_a_node_that_dies_is_invalid_and_leaves_its_log(dut, team, watcher):
     with pytest.raises(SoftwareCrash, match=r"beat-1 on dut .*exit status 7.*the wheel came off"):
         dut.measure(nodes(beat(die_after=1.0), duration="30 s"))
-    assert b"the wheel came off" in kept.raw_output["beat-1 stdout"]
+    assert b"the wheel came off" in watcher.output["beat-1 stdout"]
     assert leftovers(dut) == []
 
 
@@ -213,10 +201,10 @@ def test_launched_processes_go_by_their_own_names(dut, team):
         ("steady", "true exited: .*name it in may_finish"),
     ],
 )
-def test_a_death_under_a_launch_file_is_invalid(dut, team, kept, file, cause):
+def test_a_death_under_a_launch_file_is_invalid(dut, team, watcher, file, cause):
     with pytest.raises(SoftwareCrash, match=cause):
         dut.measure(nodes(launch(file), duration="3 s"))
-    assert b"process started with pid" in kept.raw_output[f"{file}-launch-1 stdout"]
+    assert b"process started with pid" in watcher.output[f"{file}-launch-1 stdout"]
 
 
 @needs("ros2cli", "iceoryx")

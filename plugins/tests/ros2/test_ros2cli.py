@@ -150,7 +150,8 @@ def test_nothing_excuses_a_node_that_died(project, limit, ending):
 
         @pytest.fixture
         def ros(monkeypatch):
-            monkeypatch.setattr("hilbench.plugin.fixtures.ros2cli_commands.Ros2Cli", lambda board, ros, group: group)
+            name = "hilbench.plugin.fixtures.ros2cli_commands.Ros2Cli"
+            monkeypatch.setattr(name, lambda board, ros, group: group)
 
         @pytest.mark.xfail
         def test_it(ros2cli, board, budget):

@@ -1,19 +1,19 @@
-"""An observer for long measurements."""
+"""A listener that keeps what it is told."""
 
-from hilbench.experiment.observer import Observer
+from hilbench.experiment.listener import Listener
 
 
-class Watcher(Observer):
+class Watcher(Listener):
     """`after` holds what to do once a window has arrived, by its number."""
 
-    def __init__(self, board, after=None):
-        board.observer, self.after = self, after or {}
+    def __init__(self):
+        self.after = {}
 
     def advanced(self, record, count, seconds_left):
         self.after.get(len(record.windows), lambda: None)()
 
-    def recorded(self, record, raw_output):
-        self.record, self.output = record, raw_output
+    def recorded(self, record, output):
+        self.record, self.output = record, output.files()
 
     @property
     def maxima_seen(self):

@@ -13,8 +13,8 @@ from typing import Any
 
 from labgrid import Environment
 
-from hilbench.board.login import BoardShellDriver
 from hilbench.errors import InputError
+from hilbench.target.login import BoardShellDriver
 from hilbench.target.models import GENERIC, load_models
 from hilbench.target.passwords import conceal
 

@@ -1,1 +1,1 @@
-"""pytest's side of the schedule. `hilbench.plugin.schedule.hooks` loads it only for a run that has a place."""
+"""pytest's side of the schedule. `hooks` loads the rest only for a run that has a place."""

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import pytest
 
+from hilbench.board.board import Board
 from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
-from hilbench.experiment.board import Board
 from hilbench.lab.schedule.queues import BoardQueues
 from hilbench.plugin import state
 from hilbench.plugin.collection import selection

@@ -9,7 +9,7 @@ import pytest
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import has_desk_board, has_place
 
-CHANNEL, DIST = "hilbench_channel", "hilbench_dist"
+DIST = "hilbench_dist"
 """In an xdist worker's input."""
 SIGNALLED_AT = pytest.StashKey[float]()
 """Under xdist, pytest hears of a signal only once the workers have cleaned up."""
@@ -45,16 +45,6 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         from hilbench.plugin.xdist.distribution import XdistController
 
         config.pluginmanager.register(XdistController(config), "hilbench-distribution")
-
-
-def say(config: pytest.Config, text: str) -> None:
-    """Prints a line on the user's terminal at once, from any thread, and from an xdist worker too."""
-    channel = getattr(config, "workerinput", {}).get(CHANNEL)
-    if channel is not None:
-        with suppress(OSError):  # the controller is gone
-            channel.send(("say", {"text": text}))
-    elif (planner := config.pluginmanager.get_plugin("hilbench-planner")) is not None:
-        planner.print(text)
 
 
 def _one_worker_for_each_board(config: pytest.Config) -> None:

@@ -9,10 +9,11 @@ import pytest
 
 from hilbench.plugin import state
 from hilbench.plugin.collection import selection
+from hilbench.plugin.progress import CHANNEL
 from hilbench.plugin.schedule import run_estimate
 from hilbench.plugin.schedule.assignment import ASSIGNER, BRING_UP_SECONDS, SingleProcessAssigner
 from hilbench.plugin.schedule.durations import RememberedDurations
-from hilbench.plugin.schedule.hooks import CHANNEL, DIST
+from hilbench.plugin.schedule.hooks import DIST
 from hilbench.plugin.schedule.survey import Survey, survey
 from hilbench.plugin.xdist.worker import Worker
 

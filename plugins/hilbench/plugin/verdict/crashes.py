@@ -38,12 +38,10 @@ def note(tracker: "VerdictTracker | None", error: BaseException | None, report: 
 def blame_candidate(item: pytest.Item, seat: str) -> None:
     """At the end of a test, notes in its ledger whether the candidate system that it ran on has crashed."""
     from hilbench.board.candidate import candidate_crash
-    from hilbench.lab.held_board import HeldBoard
     from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 
     lab, tracker = state.lab(item.config), state.tracker(item)
     board = lab.board(seat)
-    assert isinstance(board, HeldBoard)
     if tracker.is_interrupted or isinstance(tracker.outcome, LockLost | Unavailable):
         return
     crash = candidate_crash(board, board.connection, tracker.records)

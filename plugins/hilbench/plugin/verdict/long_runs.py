@@ -34,7 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def advance(item: pytest.Item, record: "Record", count: int, seconds_left: float) -> None:
-    from hilbench.plugin.schedule.hooks import say
+    from hilbench.plugin.progress import say
 
     # Saved first: a window that has been shown is a window that can be collected.
     problem = _save(item, record) if record.windows else ""

@@ -1,6 +1,5 @@
 """Everything that one test measured and checked, and what that leaves to answer for."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, cast
 
@@ -10,29 +9,21 @@ import pytest
 from hilbench.budget.files import Entry
 from hilbench.budget.inline import InlineCheck
 from hilbench.budget.judgement import Judgement, Verdict
-from hilbench.budget.limit import Limit
-from hilbench.budget.preflight import preflight, reach
 from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
-from hilbench.experiment.maxima import is_maximum
-from hilbench.experiment.observer import INTERRUPTED, KERNEL_LOG, KERNEL_TRACE, Observer
+from hilbench.experiment.listener import KERNEL_TRACE, Listener, RawOutput
 from hilbench.measurement.record import Fingerprint, Record
-from hilbench.plugin import deadline, slips
-from hilbench.plugin.collection.budget_entries import find_entry, measurement_slips
-from hilbench.plugin.collection.selection import qualified_name, uses_our_fixture
+from hilbench.plugin.collection.budget_entries import measurement_slips
+from hilbench.plugin.collection.selection import uses_our_fixture
 from hilbench.plugin.verdict import long_runs
 from hilbench.plugin.verdict.crashes import crash_behind
 from hilbench.report.allure import attachments
-from hilbench.workloads.base import Needs
-from hilbench.workloads.plan import Plan
 
 _TRACE_LINES = 40
 
 
-class VerdictTracker(Observer):
+class VerdictTracker(Listener):
     def __init__(self, item: pytest.Item) -> None:
         self.item = item
-        self.test = item.nodeid
-        self.window = item.config.getoption("hil_window")
         self.measure_only = bool(item.config.getoption("hil_measure_only"))
         self.uses_allure = bool(item.config.getoption("allure_report_dir", None))
         self.board_name: str | None = None
@@ -51,7 +42,7 @@ class VerdictTracker(Observer):
         """By record, for those that have an entry in the budget file."""
         self.entries_used: dict[str, Entry] = {}
         """By record."""
-        self._names: set[str | None] = set()
+        self.measurement_names: set[str | None] = set()
 
     @property
     def crash(self) -> SoftwareCrash | None:
@@ -59,29 +50,6 @@ class VerdictTracker(Observer):
 
     def step(self, title: str) -> AbstractContextManager[object]:
         return cast(AbstractContextManager[object], allure.step(title)) if self.uses_allure else nullcontext()
-
-    def needs(self, name: str | None) -> Needs:
-        entry = self._entry(name)
-        return Needs(reach=reach(entry.limits) if entry else None)
-
-    def approve(self, plan: Plan, name: str | None) -> None:
-        deadline.require_time(self.item.config, plan.seconds)
-        if entry := self._entry(name):
-            preflight(
-                entry.limits,
-                samples=plan.samples,
-                seconds=plan.seconds,
-                distribution=plan.distribution,
-                bound=entry.bound,
-            )
-
-    def maxima(self, name: str | None, own: Limit | None) -> list[Limit]:
-        is_asked = self.item.config.getoption("hil_stop_on_max")
-        entry = self._entry(name) if is_asked else None
-        found = [*super().maxima(name, own), *filter(is_maximum, entry.limits if entry else ())]
-        if is_asked and (self.measure_only or not found):
-            self._warn_of_no_maximum(name, entry)
-        return [] if self.measure_only else found
 
     def advanced(self, record: Record, count: int, seconds_left: float) -> None:
         long_runs.advance(self.item, record, count, seconds_left)
@@ -95,22 +63,22 @@ class VerdictTracker(Observer):
             cast(HilbenchError, error) if is_verdict else InvalidMeasurement(str(error) or repr(error))
         )
 
-    def recorded(self, record: Record, raw_output: Mapping[str, bytes]) -> None:
+    def recorded(self, record: Record, output: RawOutput) -> None:
         self.records.append(record)
-        if INTERRUPTED not in record.measurement.faults:
-            long_runs.conclude(self.item.config, record)
-        for title, data in raw_output.items():
-            if title.startswith(KERNEL_LOG):
-                self.kernel_logs[title] = self.kernel_logs.get(title, "") + data.decode(errors="replace")
-            elif title == KERNEL_TRACE:  # without Allure, the failure's report is the only place for it
-                lines = data.decode(errors="replace").splitlines()
-                self.kernel_logs[title] = "\n".join(lines[-_TRACE_LINES:] if self.uses_allure else lines)
+        for title, data in output.kernel_logs.items():
+            self.kernel_logs[title] = self.kernel_logs.get(title, "") + data.decode(errors="replace")
+        if output.trace:  # without Allure, the failure's report is the only place for it
+            lines = output.trace.decode(errors="replace").splitlines()
+            self.kernel_logs[KERNEL_TRACE] = "\n".join(lines[-_TRACE_LINES:] if self.uses_allure else lines)
         if self.uses_allure:
-            attachments.attach_measurement(record, raw_output)
+            attachments.attach_measurement(record, output.files())
+
+    def concluded(self, record: Record) -> None:
+        long_runs.conclude(self.item.config, record)
 
     def note_late_slips(self) -> None:
         """Those that show only once the test has made all of its measurements and checks."""
-        self.warnings += measurement_slips(self.item, set(filter(None, self._names)))
+        self.warnings += measurement_slips(self.item, set(filter(None, self.measurement_names)))
         for record, check in self.inline_checks.items():
             warning = check.warning(entry_is_used=check.entry in self.entries_used.values())
             # A test that ended early may have been about to check against the entry too.
@@ -156,23 +124,3 @@ class VerdictTracker(Observer):
     def ending(self) -> BaseException | None:
         """The error behind the verdict."""
         return self.objection() if isinstance(self.outcome, pytest.xfail.Exception) else self.outcome
-
-    def _warn_of_no_maximum(self, name: str | None, entry: Entry | None) -> None:
-        subject = qualified_name(self.item) + (f", {name}" if name else "")
-        remedy = (
-            "--hil-measure-only applies no limits"
-            if self.measure_only
-            else "limit latency.max or jitter.max in budgets.yaml, or pass stop_on to board.measure"
-        )
-        origin = entry.origin if entry else slips.origin_of(self.item)
-        self.warnings.append(f"{origin}: --hil-stop-on-max has no limit to stop {subject} at; {remedy}")
-
-    def _entry(self, name: str | None) -> Entry | None:
-        if self.measure_only or self.board is None:
-            return None
-        self._names.add(name)
-        try:
-            return find_entry(self.item, self.board, name, self.warnings)
-        except InputError as error:
-            self.errors.append(error)
-            raise

@@ -10,7 +10,8 @@ from typing import Any
 import pytest
 
 from hilbench.plugin import deadline
-from hilbench.plugin.schedule.hooks import CHANNEL, DIST, SIGNALLED_AT, say
+from hilbench.plugin.progress import CHANNEL, say
+from hilbench.plugin.schedule.hooks import DIST, SIGNALLED_AT
 from hilbench.plugin.schedule.survey import Survey
 from hilbench.plugin.verdict import exits
 from hilbench.plugin.xdist.controller import BoardScheduling, send

@@ -1,16 +1,17 @@
-"""A machine with a POSIX shell: its facts, its tools, commands and files."""
+"""The object behind the `board` fixture: a machine with a POSIX shell. The host is one too, as a peer."""
 
 import os
 import re
 import secrets
 import shlex
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from hilbench.board import bundle, scripts
 from hilbench.board.journal import Journal
+from hilbench.board.result import Result
 from hilbench.board.survey import Surveyor
 from hilbench.board.thermal import CpuZone, cpu_zone
 from hilbench.board.tuning import Tuner, Tuning
@@ -19,8 +20,10 @@ from hilbench.link import transfer
 from hilbench.link.protocol import CommandTimeout, Link, LinkLost
 from hilbench.measurement.record import Fingerprint
 from hilbench.target.access import Access, HostAccess
+from hilbench.target.connection import Connection
 from hilbench.target.models import GENERIC, BoardModel, identify
 from hilbench.target.options import Options
+from hilbench.workloads.base import Load, Workload
 from hilbench.workloads.instruments import Meter, Stimulus
 from hilbench.workloads.site import Completed, Tool
 
@@ -32,12 +35,34 @@ class CommandFailed(HilbenchError):
 class Neighbours(NamedTuple):
     """Ways to get at what a machine is wired to."""
 
-    peer: Callable[[], "Machine"]
+    peer: Callable[[], "Board"]
     generator: Callable[[], Stimulus]
     meter: Callable[[], Meter]
 
 
-class Machine:
+class MeasurementRequest(NamedTuple):
+    """The arguments of `Board.measure`."""
+
+    workload: Workload
+    loads: Sequence[Load]
+    name: str | None
+    window: str | None
+    stop_on: str | None
+
+
+class Runner(Protocol):
+    """Whoever carries a board's measurements out."""
+
+    def measure(self, board: "Board", request: MeasurementRequest) -> Result: ...
+
+    def failed(self, error: Exception) -> None:
+        """A measurement or a tuning did not happen."""
+
+    def prepared(self, board: "Board") -> None:
+        """It is up, and ready for a test."""
+
+
+class Board:
     def __init__(
         self,
         name: str,
@@ -45,6 +70,7 @@ class Machine:
         access: Access,
         neighbours: Neighbours,
         models: Mapping[str, BoardModel],
+        runner: Runner,
     ) -> None:
         self.name = name
         self.options = options
@@ -58,9 +84,12 @@ class Machine:
         self.cpu_zone: CpuZone | None = None
         self.tools: dict[str, Tool] = {}
         self.journal = Journal(self, is_shared=isinstance(access, HostAccess))
-        self.tuner = Tuner(self)
+        self.tuner = Tuner(self, self.journal)
         self.spent_folders: dict[str, int | None] = {}
         """Kept windows that wait to be removed, each folder with the first window that the host lacks."""
+        self.has_measured = False
+        self._runner = runner
+        self._unentered: list[AbstractContextManager[None]] = []
         self._neighbours = neighbours
         self._models = models
         self._surveyor = Surveyor(name, self.settings.workdir)
@@ -89,7 +118,7 @@ class Machine:
         return address
 
     @property
-    def peer(self) -> "Machine":
+    def peer(self) -> "Board":
         """The target that the option `peer` names, booted, or the host."""
         return self._neighbours.peer()
 
@@ -106,6 +135,17 @@ class Machine:
         if self.settings.pin_volts is None:
             raise InputError(f"add the option 'pin_volts' to {self.name}: the logic level of its pins")
         return self.settings.pin_volts
+
+    @property
+    def connection(self) -> Connection:
+        if not isinstance(self.access, Connection):
+            raise InputError(f"{self.name} is the machine that runs pytest, and has no labgrid target")
+        return self.access
+
+    @property
+    def target(self) -> Any:
+        """The labgrid target, for its other drivers. A recovery resets them."""
+        return self.connection.target_drivers.target
 
     @property
     def link(self) -> Link:
@@ -134,6 +174,7 @@ class Machine:
 
     def prepare(self) -> None:
         """Boots or recovers the machine if need be, and reads its facts."""
+        self._unentered.clear()
         self.access.bring_up()
         try:
             self.survey()
@@ -146,6 +187,35 @@ class Machine:
             except BoardFault:
                 self.access.condemn()
                 raise
+        self._runner.prepared(self)
+
+    def measure(
+        self,
+        workload: Workload,
+        *,
+        load: Load | Sequence[Load] | None = None,
+        name: str | None = None,
+        window: str | None = None,
+        stop_on: str | None = None,
+    ) -> Result:
+        """Runs the workload, under the load if one is given.
+
+        Raises InvalidMeasurement unless the board was measured as asked. `name` tells a test's
+        measurements apart in budget files, relative limits and reports.
+
+        A long measurement runs in windows, of at most `window` if that is given: "5 min". With
+        `stop_on="latency.max < 200 us"` it ends as soon as that is broken, and raises BudgetExceeded.
+        """
+        __tracebackhide__ = True
+        with self._reporting_failure():
+            request = MeasurementRequest(
+                workload, _check_arguments(workload, load, name), name, window, stop_on
+            )
+            if self._unentered:
+                raise InputError("board.tuned(...) has not taken effect; write `with board.tuned(...):`")
+            result = self._runner.measure(self, request)
+        self.has_measured = True
+        return result
 
     def run(self, command: str | Sequence[str], *, timeout: float = 60, check: bool = True) -> Completed:
         """Runs shell text, or an argument list that is quoted for you.
@@ -184,7 +254,10 @@ class Machine:
 
     def tuned(self, **settings: Any) -> AbstractContextManager[None]:
         """Sets `governor`, `boost`, `idle_states`, `irq_affinity` or `sysctls` until the block ends."""
-        return self.tuner.applied(Tuning(**settings))
+        with self._reporting_failure():
+            tuning = self.tuner.applied(Tuning(**settings))
+        self._unentered.append(tuning)
+        return self._entering(tuning)
 
     def journalled(self, *, undo: str, until_reboot: bool = False) -> AbstractContextManager[None]:
         """For any other change. The shell text runs when the block ends, or else when the board is back.
@@ -215,12 +288,38 @@ class Machine:
             self.tools[name] = self._describe(self.program(name))
         return self.tools[name]
 
+    def crash_logs(self) -> str:
+        """What the kernel left in pstore when it last crashed, if the board can be reached."""
+        # systemd moves the files out of the kernel's folder at boot, and keeps the old ones there.
+        recent = "$(find /var/lib/systemd/pstore -type f -mmin -10 2>/dev/null)"
+        with suppress(BoardFault):
+            self.connection.await_restart()
+            reply = self.link.run(f"tail -n 200 /dev/null /sys/fs/pstore/* {recent} 2>/dev/null", 15)
+            return reply.stdout.decode(errors="backslashreplace").partition("\n")[2].strip()
+        return ""
+
     def close(self) -> None:
         if self.workdir:
             with suppress(HilbenchError):
                 self.link.run(self.script("clear.sh", self.workdir), 15)
                 self.survey()
         self.access.close()
+
+    @contextmanager
+    def _entering(self, tuning: AbstractContextManager[None]) -> Iterator[None]:
+        self._unentered.remove(tuning)
+        with ExitStack() as stack:
+            with self._reporting_failure():
+                stack.enter_context(tuning)
+            yield
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._runner.failed(error)
+            raise
 
     def _which(self, name: str) -> str:
         return os.fsdecode(self.link.query(shlex.join(["command", "-v", name]), 60).stdout).strip()
@@ -253,3 +352,15 @@ class Machine:
         self.fingerprint = self.fingerprint.model_copy(update={"model": model})
         self.cpu_zone = cpu_zone(facts.thermal_files, self.model)
         self.journal.catch_up(facts.journal_folders, facts.journal_entries)
+
+
+def _check_arguments(workload: object, load: Load | Sequence[Load] | None, name: object) -> list[Load]:
+    """Returns the loads."""
+    loads = list(load) if isinstance(load, Sequence) else [] if load is None else [load]
+    if not isinstance(workload, Workload):
+        raise InputError(f"{workload!r} is not a workload; pass one such as Cyclictest(duration='10 s')")
+    if not all(isinstance(each, Load) for each in loads):
+        raise InputError(f"{load!r} is not a load; pass one such as Stress(cpu=4), or a list of them")
+    if name is not None and not (isinstance(name, str) and re.fullmatch(r"[^\n]+", name)):
+        raise InputError(f"a measurement's name must be one line of text, not {name!r}")
+    return loads

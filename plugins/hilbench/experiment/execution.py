@@ -1,0 +1,202 @@
+"""Runs a chain of windows on a board and its peers. A short measurement is a chain of one."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
+
+from hilbench.board import tracing
+from hilbench.board.board import Board
+from hilbench.budget.limit import Limit
+from hilbench.errors import BoardFault, HilbenchError, InvalidMeasurement
+from hilbench.experiment import board_checkpoint, validity
+from hilbench.experiment.listener import Listener, RawOutput
+from hilbench.experiment.window_reader import HostReading, WindowReader
+from hilbench.measurement.record import Record
+from hilbench.supervisor.chain import Chain
+from hilbench.supervisor.run import SupervisedRun
+from hilbench.supervisor.run_files import run_deadline
+from hilbench.supervisor.transcript import Transcript
+from hilbench.workloads.base import Load
+from hilbench.workloads.outcome import Outcome, Window
+from hilbench.workloads.plan import Job, Plan
+from hilbench.workloads.snapshot import Snapshot
+
+_GAP_ALLOWANCE = 10
+_PEER_ALLOWANCE = 60
+_NO_SNAPSHOTS = Window(Snapshot(0, {}, ()), (), Snapshot(0, {}, ()))
+
+
+class _Stop(HilbenchError):
+    """Ends the listening. It is no fault of the link's, whatever its cause."""
+
+
+class Execution:
+    def __init__(
+        self,
+        board: Board,
+        blank: Record,
+        chain: Chain,
+        loads: Sequence[tuple[Load, Job]],
+        maxima: Sequence[Limit],
+        listener: Listener,
+    ) -> None:
+        """`blank` is the record without figures."""
+        self.chain = chain
+        self.reader = WindowReader(board, blank, chain, loads, maxima)
+        self._board = board
+        self._blank = blank
+        self._loads = loads
+        self._maxima = maxima
+        self._listener = listener
+        self._notes: list[str] = []
+        self._trace: bytes | None = None
+        self._started: list[SupervisedRun] = []
+        first = chain.parts[0].plan
+        # The load starts last of the background jobs, so that it does not slow their start.
+        jobs = [*first.jobs, *(job for _, job in loads)]
+        by_board: dict[Board, list[Job]] = {}
+        for job in jobs:
+            by_board.setdefault(cast(Board, job.on or board), []).append(job)
+        own_jobs = by_board.pop(board, [])
+        whole = Plan([], chain.seconds_from(1), open_ended=first.open_ended, warm_up=first.warm_up)
+        deadline = run_deadline(whole, jobs) + _GAP_ALLOWANCE * (chain.count - 1)
+        deadline += sum(each.cool_timeout for each in (board, *by_board))
+        self._peers = [
+            SupervisedRun(peer, first, peer_jobs, deadline + _PEER_ALLOWANCE, held=True)
+            for peer, peer_jobs in by_board.items()
+        ]
+        self._own = SupervisedRun(board, first, own_jobs, deadline, held=first.apparatus is not None)
+
+    def run(self, test: str, *, traced: bool) -> None:
+        """Raises InvalidMeasurement. The windows that were finished by then stay in the record."""
+        length = f"{self.chain.seconds_from(1):g} s"
+        about = "about " if self.chain.parts[0].plan.open_ended else ""
+        if traced:
+            self._notes.append("the kernel was tracing, which adds to the latencies")
+        with self._listener.step(f"Run on {self._board.name} for {about}{length}"):
+            endings = self._supervise(self._stream_windows(test) if self.chain.count > 1 else None)
+        if self.chain.count == 1:
+            # Only a run's end brings the output of its background jobs, and that of its peers.
+            with self._listener.step("Read and verify the output"):
+                self.reader.read(endings)
+        if self.reader.broken:
+            self._notes.append(f"stopped at a broken maximum, after {self.reader.elapsed:.1f} s of {length}")
+            self._fetch_trace(traced)
+
+    def record(self, failure: str | None) -> Record:
+        notes = (*self._notes, *(note for run in self._started for note in run.notes))
+        return self.reader.record([run.machine for run in self._peers], notes, failure)
+
+    def raw_output(self) -> RawOutput:
+        """Of the last window, and of the worst."""
+        endings = [run.transcript for run in self._started if run.transcript is not None]
+        jobs, logs = self.reader.streamed_output(), {}
+        for ending in endings:
+            jobs |= ending.job_output()
+            if "kernel.log" in ending.files:
+                logs[ending.machine.name] = ending.files["kernel.log"]
+        if self.reader.kernel_log:
+            logs[self._board.name] = self.reader.kernel_log + logs.get(self._board.name, b"")
+        return RawOutput(jobs, {f"kernel log of {name}": log for name, log in logs.items()}, self._trace)
+
+    def _stream_windows(self, test: str) -> str:
+        """Has each window sent as it ends. Returns the folder in which the board keeps a copy."""
+        folder, others = board_checkpoint.make(
+            self._board, test, self._blank, self.chain, self._loads, self._maxima
+        )
+        if others:
+            self._notes.append(
+                "the board holds windows of a run whose host died; `hilbench collect` saves them"
+            )
+        self._own.chain(self.chain, folder, self._take)
+        self._report()
+        return folder
+
+    def _supervise(self, checkpoint: str | None) -> list[Transcript]:
+        """What each supervisor left, the board's own last. Nothing, if a broken maximum ended the run."""
+        is_saved, is_in_reach = False, True
+        try:
+            return self._follow()
+        except BaseException as error:
+            reached = [run.abort() for run in self._started]
+            is_in_reach = all(reached)
+            is_saved = isinstance(error, _Stop)  # what the board measured after that is of no use
+            cause = error.__cause__ if is_saved else error
+            if isinstance(cause, InvalidMeasurement) and (count := self.chain.count) > 1:
+                raise type(cause)(
+                    f"in window {min(self.reader.done + 1, count)} of {count}, {cause}"
+                ) from None
+            if cause is not None:
+                raise cause from cause.__cause__
+            return []
+        finally:
+            if checkpoint:
+                self._board.spent_folders[checkpoint] = None if is_saved else self.reader.done + 1
+            if checkpoint and is_in_reach:
+                board_checkpoint.discard_spent(self._board)
+
+    def _follow(self) -> list[Transcript]:
+        has_apparatus = self.chain.parts[0].plan.apparatus is not None
+        for run in (*self._peers, self._own):
+            self._started.append(run)
+            run.start()
+            if (has_apparatus or run is not self._own) and (early := run.collect_log()).log.opened is None:
+                self._require_complete(run.collect() if early.log.done else early)
+        if has_apparatus:
+            self._operate()
+        for run in self._peers:
+            run.close_window()
+        endings = [run.collect() for run in self._started]
+        # A peer's fault comes first: it is the likelier cause of a failure on the board.
+        for ending in endings:
+            self._require_complete(ending)
+        if self.chain.count > 1 and self.reader.done < self.chain.count:
+            raise BoardFault(f"the window's file is missing; is {self._board.workdir} full?")
+        return endings
+
+    def _require_complete(self, transcript: Transcript) -> None:
+        explain = self.chain.parts[0].workload.explain
+        validity.require_complete(transcript, explain, [job.name for _, job in self._loads])
+
+    def _operate(self) -> None:
+        for number in range(1, self.chain.count + 1):
+            part = self.chain.part_of(number)
+            apparatus = part.plan.apparatus
+            assert apparatus is not None
+            if not self._own.operate(apparatus, part.plan.seconds):
+                return
+            files = {}
+            if self.chain.count > 1:  # the next window will overwrite what the apparatus holds
+                start, end = apparatus.spell
+                measurement = part.workload.evaluate(Outcome(part.plan, {}, _NO_SNAPSHOTS))
+                reading = HostReading(measurement=measurement, start=start, seconds=end - start)
+                files["reading"] = reading.model_dump_json()
+            self._own.close_window(files)
+
+    def _take(self, packed: bytes) -> None:
+        try:
+            self.reader.read_packed(packed)
+            self._report()
+        except Exception as error:
+            raise _Stop from error
+        if self.reader.broken:
+            raise _Stop
+
+    def _report(self) -> None:
+        done, count = self.reader.done, self.chain.count
+        is_whole = done == count and not self.reader.broken
+        record = self.record(None if is_whole else board_checkpoint.unfinished(done, count))
+        self._listener.advanced(record, count, self.chain.seconds_from(done + 1))
+
+    def _fetch_trace(self, traced: bool) -> None:
+        workload = self.chain.parts[0].workload
+        if traced:
+            with suppress(BoardFault):
+                self._trace = tracing.frozen_trace(self._board)
+            why = f"{workload.tool} did not stop the trace at the spike"
+        elif workload.marks_trace:
+            why = f"this login finds no ftrace on {self._board.name}"
+        else:
+            why = f"{workload.tool} cannot stop one at a spike"
+        if not self._trace:
+            self._notes.append(f"there is no kernel trace: {why}")

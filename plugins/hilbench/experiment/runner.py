@@ -1,0 +1,40 @@
+"""Runs the measurements of a lab's boards, one at a time, for whichever test is being served."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from hilbench.board.board import Board, MeasurementRequest
+from hilbench.board.result import Result
+from hilbench.experiment import board_checkpoint
+from hilbench.experiment.engine import Experiment
+from hilbench.experiment.listener import Listener
+from hilbench.experiment.policy import Policy
+
+
+class MeasurementRunner:
+    def __init__(self, exclusively: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+        """Each measurement runs inside `exclusively`."""
+        self._exclusively = exclusively
+        self._served = [(Policy(), Listener())]
+
+    @contextmanager
+    def serving(self, listener: Listener, policy: Policy | None = None) -> Iterator[None]:
+        """Within the block, the measurements of every board follow that policy and go to that listener."""
+        served = (policy or Policy(), listener)
+        self._served.append(served)
+        try:
+            yield
+        finally:
+            self._served.remove(served)
+
+    def measure(self, board: Board, request: MeasurementRequest) -> Result:
+        __tracebackhide__ = True
+        policy, listener = self._served[-1]
+        with self._exclusively(), listener.step(f"Measure {request.name or request.workload.tool}"):
+            return Result(Experiment(board, request, policy, listener).conduct())
+
+    def failed(self, error: Exception) -> None:
+        self._served[-1][1].failed(error)
+
+    def prepared(self, board: Board) -> None:
+        board_checkpoint.discard_spent(board)

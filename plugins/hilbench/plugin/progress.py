@@ -1,0 +1,18 @@
+"""Lines that the user must see while the run goes on."""
+
+from contextlib import suppress
+
+import pytest
+
+CHANNEL = "hilbench_channel"
+"""In an xdist worker's input."""
+
+
+def say(config: pytest.Config, text: str) -> None:
+    """Prints a line on the user's terminal at once, from any thread, and from an xdist worker too."""
+    channel = getattr(config, "workerinput", {}).get(CHANNEL)
+    if channel is not None:
+        with suppress(OSError):  # the controller is gone
+            channel.send(("say", {"text": text}))
+    elif (planner := config.pluginmanager.get_plugin("hilbench-planner")) is not None:
+        planner.print(text)
