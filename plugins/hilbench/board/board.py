@@ -33,7 +33,7 @@ class CommandFailed(HilbenchError):
 
 
 class Neighbours(NamedTuple):
-    """Ways to get at what a machine is wired to."""
+    """Ways to get at what a board is wired to."""
 
     peer: Callable[[], "Board"]
     generator: Callable[[], Stimulus]
@@ -173,7 +173,7 @@ class Board:
         return shlex.join(["sh", f"{self.scripts}/{name}", *arguments])
 
     def prepare(self) -> None:
-        """Boots or recovers the machine if need be, and reads its facts."""
+        """Boots or recovers the board if need be, and reads its facts."""
         self._unentered.clear()
         self.access.bring_up()
         try:

@@ -17,15 +17,15 @@ from hilbench.link.text_blocks import checksum
 _CANNOT_START = 126
 
 
-def offers(machine: BoardShell, name: str) -> bool:
+def offers(board: BoardShell, name: str) -> bool:
     """Whether `provide` would find the tool. It sends nothing."""
-    return _program(machine, name) is not None
+    return _program(board, name) is not None
 
 
-def remedy(machine: BoardShell) -> str:
+def remedy(board: BoardShell) -> str:
     """What to do about a tool that neither the board nor its bundle has."""
-    architecture = architecture_of(machine.fingerprint.machine)
-    if (bundle := _bundle(machine)) is not None:
+    architecture = architecture_of(board.fingerprint.machine)
+    if (bundle := _bundle(board)) is not None:
         return f"install it there, or add it to {bundle / 'bin'}"
     if architecture is None:
         return "install it there, or name a folder of tools in the option 'bundle'"
@@ -34,20 +34,20 @@ def remedy(machine: BoardShell) -> str:
     )
 
 
-def provide(machine: BoardShell, name: str) -> str | None:
+def provide(board: BoardShell, name: str) -> str | None:
     """The tool's path on the board, or None if no bundle has it. Files that are there are not sent again."""
-    program = _program(machine, name)
+    program = _program(board, name)
     if program is None:
         return None
-    loader, libraries = _needs(machine, program)
-    store = f"{machine.workdir}/tools"
+    loader, libraries = _needs(board, program)
+    store = f"{board.workdir}/tools"
     if libraries and re.search(r"[:;$]", store):
         raise InputError(f"a loader cannot search {store}; choose a 'workdir' without ':', ';' or '$'")
     # Each file lies in a folder named by its checksum, so that tools, and versions of a bundle, share files.
     remote = {
         file: f"{store}/{checksum(file.read_bytes())}/{file.name}" for file in (program, *libraries.values())
     }
-    _push(machine, remote, store)
+    _push(board, remote, store)
     steps = [shlex.join(["chmod", "700", *remote.values()])]
     path = remote[program]
     if libraries:
@@ -68,37 +68,37 @@ def provide(machine: BoardShell, name: str) -> str | None:
         steps.append(
             f"printf %s {shlex.quote(wrapper)} >{shlex.quote(path)} && chmod 700 {shlex.quote(path)}"
         )
-    _install(machine, name, steps, path)
+    _install(board, name, steps, path)
     return path
 
 
-def _bundle(machine: BoardShell) -> Path | None:
-    if (chosen := machine.options.get("bundle")) is not None:
+def _bundle(board: BoardShell) -> Path | None:
+    if (chosen := board.options.get("bundle")) is not None:
         if not isinstance(chosen, str | Path) or not Path(chosen, "bin").is_dir():
             raise InputError(
-                f"the option 'bundle' of {machine.name} must name a folder with programs in bin/, not"
+                f"the option 'bundle' of {board.name} must name a folder with programs in bin/, not"
                 f" {str(chosen)!r}; `hilbench bundle --output FOLDER` makes one"
             )
         return Path(chosen)
-    architecture = architecture_of(machine.fingerprint.machine)
+    architecture = architecture_of(board.fingerprint.machine)
     return default_bundle(architecture) if architecture and default_bundle(architecture).is_dir() else None
 
 
-def _program(machine: BoardShell, name: str) -> Path | None:
-    bundle = None if "/" in name else _bundle(machine)
+def _program(board: BoardShell, name: str) -> Path | None:
+    bundle = None if "/" in name else _bundle(board)
     return bundle / "bin" / name if bundle and (bundle / "bin" / name).is_file() else None
 
 
-def _needs(machine: BoardShell, program: Path) -> tuple[Path | None, dict[str, Path]]:
+def _needs(board: BoardShell, program: Path) -> tuple[Path | None, dict[str, Path]]:
     """The loader, if the bundle has it, and all that the program takes from `lib/`."""
     binary = read_binary(program)
     if binary is None:
         return None, {}
-    architecture = architecture_of(machine.fingerprint.machine)
-    if architecture and binary.machine not in ARCHITECTURES[architecture].runs:
+    architecture = architecture_of(board.fingerprint.machine)
+    if architecture and binary.board not in ARCHITECTURES[architecture].runs:
         raise InputError(
-            f"{program} is built for {binary.machine.removeprefix('EM_').lower()}, but {machine.name} is"
-            f" {machine.fingerprint.machine}; make its bundle with `hilbench bundle --arch {architecture}`"
+            f"{program} is built for {binary.board.removeprefix('EM_').lower()}, but {board.name} is"
+            f" {board.fingerprint.machine}; make its bundle with `hilbench bundle --arch {architecture}`"
         )
     folder = program.parent.parent / "lib"
     found, missing = closure(binary, {file.name: file for file in folder.glob("*") if file.is_file()}.get)
@@ -110,10 +110,10 @@ def _needs(machine: BoardShell, program: Path) -> tuple[Path | None, dict[str, P
     return loader, found
 
 
-def _push(machine: BoardShell, remote: Mapping[Path, str], store: str) -> None:
+def _push(board: BoardShell, remote: Mapping[Path, str], store: str) -> None:
     # Reading them back also finds a file that a power cut has left short.
     survey = f'for f in {shlex.join(remote.values())}; do md5sum <"$f" || echo none; done; command -v tar'
-    found = machine.run(survey, check=False)
+    found = board.run(survey, check=False)
     needed = {
         file: path
         for (file, path), line in zip(remote.items(), found.stdout.splitlines(), strict=False)
@@ -121,7 +121,7 @@ def _push(machine: BoardShell, remote: Mapping[Path, str], store: str) -> None:
     }
     if len(needed) < 2 or found.status != 0:
         for file, path in needed.items():
-            machine.put(file, path)
+            board.put(file, path)
         return
     # Each copy costs several round trips, so with tar they all go as one.
     with tempfile.TemporaryDirectory() as folder:
@@ -129,18 +129,18 @@ def _push(machine: BoardShell, remote: Mapping[Path, str], store: str) -> None:
             staged = Path(folder, posixpath.relpath(path, store))
             staged.parent.mkdir(exist_ok=True)
             shutil.copyfile(file, staged)
-        machine.put(folder, store)
+        board.put(folder, store)
 
 
-def _install(machine: BoardShell, name: str, steps: list[str], path: str) -> None:
+def _install(board: BoardShell, name: str, steps: list[str], path: str) -> None:
     # A shell says 126 or 127 for a program that cannot start, and so does a loader.
     trial = f"{shlex.quote(path)} --help >/dev/null; case $? in 126 | 127) exit {_CANNOT_START} ;; esac"
-    done = machine.run(f"{' && '.join(steps)} || exit 1\n{trial}", check=False)
+    done = board.run(f"{' && '.join(steps)} || exit 1\n{trial}", check=False)
     said = done.stderr.strip()[-300:]
     if done.status == _CANNOT_START:
         raise InvalidMeasurement(
-            f"the bundle's {name} cannot start on {machine.name} ({said}); add its loader and libraries to"
+            f"the bundle's {name} cannot start on {board.name} ({said}); add its loader and libraries to"
             " the bundle's lib/, or choose a 'workdir' that is not mounted noexec"
         )
     if done.status != 0:
-        raise InvalidMeasurement(f"cannot write to {machine.workdir} on {machine.name} ({said}); is it full?")
+        raise InvalidMeasurement(f"cannot write to {board.workdir} on {board.name} ({said}); is it full?")

@@ -13,32 +13,32 @@ _PATIENCE = 10
 
 
 def candidate_crash(
-    machine: Board, connection: Connection, records: Sequence[Record] = ()
+    board: Board, connection: Connection, records: Sequence[Record] = ()
 ) -> SoftwareCrash | None:
     """After a crash, the next test boots the board again. `records` are those of the present test."""
-    name = machine.fingerprint.os
-    system = machine.settings.systems.get(name or "")
+    name = board.fingerprint.os
+    system = board.settings.systems.get(name or "")
     if system is None or not system.is_candidate:
         return None
     checks = (check for record in records if record.board.os == name for check in record.measurement.checks)
     has_oopsed = any(check.name == OOPS and not check.passed for check in checks)
-    mishap = "had an oops" if has_oopsed else _mishap(machine, connection)
+    mishap = "had an oops" if has_oopsed else _mishap(board, connection)
     if mishap is None:
         return None
     connection.condemn()
-    return SoftwareCrash(f"the candidate system {name} {mishap} on {machine.name}; see its console log")
+    return SoftwareCrash(f"the candidate system {name} {mishap} on {board.name}; see its console log")
 
 
 def is_answering(connection: Connection) -> bool:
     return _boot_and_taint(connection) is not None
 
 
-def _mishap(machine: Board, connection: Connection) -> str | None:
+def _mishap(board: Board, connection: Connection) -> str | None:
     state = _boot_and_taint(connection)
     if state is None:
         return None if connection.is_powered() is False else "hung or rebooted"
     boot_id, _, taint = state.partition("\n")
-    if boot_id != machine.fingerprint.boot_id:
+    if boot_id != board.fingerprint.boot_id:
         return "rebooted"
     return "had an oops" if taint.isdigit() and int(taint) & TAINTED_BY_OOPS else None
 

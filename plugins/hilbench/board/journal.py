@@ -73,10 +73,10 @@ class Outstanding:
 
 
 class Journal:
-    def __init__(self, machine: BoardShell, *, is_shared: bool) -> None:
-        """Several runs use a shared machine at once, so each keeps to its own work folder."""
+    def __init__(self, board: BoardShell, *, is_shared: bool) -> None:
+        """Several runs use a shared board at once, so each keeps to its own work folder."""
         self.outstanding = Outstanding()
-        self._machine = machine
+        self._board = board
         self._is_shared = is_shared
         self._has_finished = False
 
@@ -90,7 +90,7 @@ class Journal:
         entry = self._entry(self._new_path(), [(path, old[path]) for path in new])
         words = [word for change in new.items() for word in change]
         with self._undoing(entry):
-            yield self._machine.link.run(self._script("tune.sh", entry, *words), 30)
+            yield self._board.link.run(self._script("tune.sh", entry, *words), 30)
 
     @contextmanager
     def command(self, undo: str, *, until_reboot: bool) -> Iterator[None]:
@@ -108,7 +108,7 @@ class Journal:
         if any(entry.is_open for entry in self._here()):
             return
         for path, steps in found.items():
-            if path not in known and (not self._is_shared or path.startswith(f"{self._machine.workdir}/")):
+            if path not in known and (not self._is_shared or path.startswith(f"{self._board.workdir}/")):
                 self.outstanding.entries.append(self._entry(path, steps))
         for entry in sorted(self._here(), key=lambda each: posixpath.basename(each.path), reverse=True):
             if not entry.outlasts_reboot:
@@ -121,7 +121,7 @@ class Journal:
 
     def finish(self) -> None:
         """The run's last try. It does not touch the power."""
-        access = self._machine.access
+        access = self._board.access
         if self._has_finished or all(entry.failure is not None for entry in self.outstanding.entries):
             return
         self._has_finished = True
@@ -137,7 +137,7 @@ class Journal:
                 access.relink(_RELINK_SECONDS)
             elif access.is_lost:
                 return  # the run is being stopped, and must not wait
-            self._machine.survey()
+            self._board.survey()
 
     def _account_for_missing(self, entry: JournalEntry, folders: Sequence[str]) -> None:
         if entry.outlasts_reboot and entry.system != self._system():
@@ -150,13 +150,13 @@ class Journal:
 
     def _here(self) -> list[JournalEntry]:
         """One target of a pool may be several places in turn."""
-        return [entry for entry in self.outstanding.entries if entry.place == self._machine.access.place]
+        return [entry for entry in self.outstanding.entries if entry.place == self._board.access.place]
 
     def _system(self) -> tuple[object, ...]:
-        return self._machine.fingerprint.kernel, self._machine.fingerprint.command_line
+        return self._board.fingerprint.kernel, self._board.fingerprint.command_line
 
     def _entry(self, path: str, steps: Sequence[tuple[str, str]]) -> JournalEntry:
-        name, place = self._machine.name, self._machine.access.place
+        name, place = self._board.name, self._board.access.place
         board = name if place in (None, name) else f"{name} (at {place})"
         return JournalEntry(path, steps, board, place, self._system())
 
@@ -164,15 +164,15 @@ class Journal:
         """Names sort in the order of the changes."""
         numbers = (posixpath.basename(entry.path).partition("-")[0] for entry in self.outstanding.entries)
         last = max(map(int, filter(str.isdecimal, numbers)), default=0)
-        return f"{self._machine.workdir}/journal/{last + 1:03d}-{secrets.token_hex(4)}"
+        return f"{self._board.workdir}/journal/{last + 1:03d}-{secrets.token_hex(4)}"
 
     def _script(self, script: str, entry: JournalEntry, *arguments: str) -> str:
-        return self._machine.script(script, self._machine.workdir, posixpath.basename(entry.path), *arguments)
+        return self._board.script(script, self._board.workdir, posixpath.basename(entry.path), *arguments)
 
     def _write(self, entry: JournalEntry) -> None:
-        machine = self._machine
+        board = self._board
         if entry.outlasts_reboot and not self._is_shared:
-            done = machine.run(self._script("journal.sh", entry, entry.command), timeout=120, check=False)
+            done = board.run(self._script("journal.sh", entry, entry.command), timeout=120, check=False)
             if done.status == 0:
                 entry.path, entry.is_on_disk = done.stdout.removesuffix("\n"), True
                 return
@@ -180,15 +180,15 @@ class Journal:
                 f"{entry.board} has no disk with room for its journal, so only this run can undo a journalled"
                 " change after a reboot. Set the option 'workdir' to a folder on a disk"
             )
-        machine.run(self._script("tune.sh", entry, *entry.steps[0]))
-        entry.path, entry.is_on_disk = f"{machine.workdir}/journal/{posixpath.basename(entry.path)}", False
+        board.run(self._script("tune.sh", entry, *entry.steps[0]))
+        entry.path, entry.is_on_disk = f"{board.workdir}/journal/{posixpath.basename(entry.path)}", False
 
     @contextmanager
     def _undoing(self, entry: JournalEntry) -> Iterator[None]:
         def leave() -> None:
             # The entry stays on a board that is out of reach, for whoever reaches it next.
             was_open, entry.is_open = entry.is_open, False
-            if was_open and not self._machine.access.is_lost:
+            if was_open and not self._board.access.is_lost:
                 self._undo(entry)
 
         entry.is_open = True
@@ -202,12 +202,12 @@ class Journal:
         leave()
 
     def _undo(self, entry: JournalEntry) -> None:
-        machine = self._machine
+        board = self._board
         # A reboot that nobody saw may have taken the script away.
-        script = f"[ -s {shlex.quote(machine.scripts)}/untune.sh ] || exit 0; echo started"
+        script = f"[ -s {shlex.quote(board.scripts)}/untune.sh ] || exit 0; echo started"
         try:
-            done = machine.run(
-                f"{script}; {machine.script('untune.sh', entry.path)} >&2", timeout=_UNDO_SECONDS, check=False
+            done = board.run(
+                f"{script}; {board.script('untune.sh', entry.path)} >&2", timeout=_UNDO_SECONDS, check=False
             )
         except CommandTimeout:
             entry.failure = f"it did not end within {_UNDO_SECONDS} s"

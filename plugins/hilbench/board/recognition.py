@@ -16,9 +16,9 @@ _ALGORITHMS = {32: "md5", 64: "sha256"}
 _BUILD_ID_NOTE = re.compile(rb"\x04\0\0\0(.{4})\x03\0\0\0GNU\0", re.DOTALL)
 
 
-def differences(machine: Board, expect: Expectation, base: Path | None) -> Iterator[str]:
+def differences(board: Board, expect: Expectation, base: Path | None) -> Iterator[str]:
     """Without `base`, the folder of the place file, only what costs no command is compared."""
-    seen = machine.fingerprint
+    seen = board.fingerprint
     release = seen.kernel.split()[1]
     if expect.realtime not in (None, seen.realtime):
         yield f"its kernel is {'' if seen.realtime else 'not '}PREEMPT_RT ({seen.kernel})"
@@ -30,16 +30,16 @@ def differences(machine: Board, expect: Expectation, base: Path | None) -> Itera
         yield f"its kernel's command line lacks {expect.command_line}"
     if base is None:
         return
-    if expect.build_id is not None and (found := _build_id(machine)) != expect.build_id.lower():
+    if expect.build_id is not None and (found := _build_id(board)) != expect.build_id.lower():
         yield f"its kernel's build id is {found or 'unknown'}, not {expect.build_id}"
     for path, wanted in expect.files.items():
         digest = _wanted_digest(wanted, base)
-        if (found := _digest(machine, path, _ALGORITHMS[len(digest)])) != digest:
+        if (found := _digest(board, path, _ALGORITHMS[len(digest)])) != digest:
             yield f"its {path} has the hash {found}, not {digest}" if found else f"it has no {path}"
 
 
-def _build_id(machine: Board) -> str:
-    notes = machine.link.run("cat /sys/kernel/notes", 30).stdout
+def _build_id(board: Board) -> str:
+    notes = board.link.run("cat /sys/kernel/notes", 30).stdout
     match = _BUILD_ID_NOTE.search(notes)
     return notes[match.end() :][: struct.unpack("<I", match[1])[0]].hex() if match else ""
 
@@ -53,9 +53,9 @@ def _wanted_digest(wanted: str, base: Path) -> str:
         raise InputError(f"{wanted!r} is no MD5 or SHA-256, and no file on the host: {error}") from None
 
 
-def _digest(machine: Board, path: str, algorithm: str) -> str:
+def _digest(board: Board, path: str, algorithm: str) -> str:
     quoted = shlex.quote(path)
-    reply = machine.link.run(f"[ -f {quoted} ] || exit 1; {algorithm}sum <{quoted}", 600)
+    reply = board.link.run(f"[ -f {quoted} ] || exit 1; {algorithm}sum <{quoted}", 600)
     if reply.status == 127:  # openEuler's BusyBox has no sha256sum
-        return hashlib.new(algorithm, machine.link.run(f"cat <{quoted}", 600).stdout).hexdigest()
+        return hashlib.new(algorithm, board.link.run(f"cat <{quoted}", 600).stdout).hexdigest()
     return reply.stdout.decode().partition(" ")[0]

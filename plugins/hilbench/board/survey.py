@@ -1,4 +1,4 @@
-"""Reads a machine's facts, and puts the board-side scripts on it."""
+"""Reads a board's facts, and puts the board-side scripts on it."""
 
 import re
 import shlex

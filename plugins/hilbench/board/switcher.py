@@ -20,12 +20,12 @@ _TRIES = 2
 
 
 class Switcher:
-    def __init__(self, machine: Board, connection: Connection, base: Path) -> None:
+    def __init__(self, board: Board, connection: Connection, base: Path) -> None:
         """`base` is the folder of the place file."""
-        self._machine = machine
+        self._board = board
         self._connection = connection
         self._base = base
-        self._systems = machine.settings.systems
+        self._systems = board.settings.systems
         self._installed: set[str] = set()
         self._proven: tuple[str, str] | None = None
         self._failures: Counter[str] = Counter()
@@ -38,7 +38,7 @@ class Switcher:
         """
         system = self._systems[name]
         was_sound = self._proven is not None and not self._connection.is_lost
-        if was_sound and (crash := candidate_crash(self._machine, self._connection)):
+        if was_sound and (crash := candidate_crash(self._board, self._connection)):
             raise SoftwareCrash(f"before this test, {crash}")
         # A candidate gets one try: each would cost two boots.
         if self._failures[name] >= (1 if system.fallback else _TRIES):
@@ -65,9 +65,9 @@ class Switcher:
             afresh = True
         if afresh or not self._is_running(name, system):
             self._boot(name, system)
-        machine = self._machine
-        thorough = self._proven != (name, machine.fingerprint.boot_id)
-        wrong = list(differences(machine, system.expect, self._base if thorough else None))
+        board = self._board
+        thorough = self._proven != (name, board.fingerprint.boot_id)
+        wrong = list(differences(board, system.expect, self._base if thorough else None))
         if thorough and not system.expect.names_a_build:
             # A candidate's files stay on the disk, so only its kernel's own marks show that it runs.
             running = (other for other in self._fitting() if other in self._installed)
@@ -78,19 +78,19 @@ class Switcher:
         if wrong:
             # A kernel that panics as it starts may reset the board, which then boots its default one.
             kind = SoftwareCrash if system.is_candidate else InvalidMeasurement
-            raise kind(f"{machine.name} runs something else: {'; '.join(wrong)}")
-        self._proven = (name, machine.fingerprint.boot_id)
+            raise kind(f"{board.name} runs something else: {'; '.join(wrong)}")
+        self._proven = (name, board.fingerprint.boot_id)
         self._label(name)
 
     def _is_running(self, name: str, system: System) -> bool:
-        may_reboot = self._machine.settings.may_reboot
+        may_reboot = self._board.settings.may_reboot
         # A board that is not up yet would boot its default system first, for nothing.
         if system.uboot is not None and may_reboot and self._connection.needs_boot:
             return False
-        self._machine.prepare()
-        if self._machine.booted_as is not None:
-            fits = not any(differences(self._machine, system.expect, None))
-            return fits and self._machine.booted_as == _stamp(name, system)
+        self._board.prepare()
+        if self._board.booted_as is not None:
+            fits = not any(differences(self._board, system.expect, None))
+            return fits and self._board.booted_as == _stamp(name, system)
         # Someone else booted it. Yesterday's candidate would look just like the system that it was made from.
         may_be_a_candidate = any(each.install for each in self._systems.values())
         if system.after_boot or (may_reboot and may_be_a_candidate and not system.expect.names_a_build):
@@ -104,16 +104,16 @@ class Switcher:
             name
             for name, system in self._systems.items()
             if (not system.install or name in self._installed)
-            and not any(differences(self._machine, system.expect, self._base))
+            and not any(differences(self._board, system.expect, self._base))
         ]
 
     def _boot(self, name: str, system: System) -> None:
         self._require_reboots()
-        machine, self._proven = self._machine, None
+        board, self._proven = self._board, None
         if system.uboot is None:
-            machine.prepare()
+            board.prepare()
             for command in system.commands or ():
-                machine.run(command, timeout=600)
+                board.run(command, timeout=600)
         elif self._connection.target_drivers.power is None:
             self._connection.bring_up()  # a board that was dead before is not the new system's fault
         has_started = system.uboot is None
@@ -121,15 +121,15 @@ class Switcher:
             if system.uboot is None:
                 self._connection.reboot()
             else:
-                self._connection.boot_through_uboot(system.uboot, machine.model)
+                self._connection.boot_through_uboot(system.uboot, board.model)
             has_started = True
-            machine.prepare()
+            board.prepare()
             if system.after_boot:
-                machine.remember_boot("unfinished")
+                board.remember_boot("unfinished")
                 for command in system.after_boot:
-                    machine.run(command, timeout=600)
-                machine.prepare()
-            machine.remember_boot(_stamp(name, system))
+                    board.run(command, timeout=600)
+                board.prepare()
+            board.remember_boot(_stamp(name, system))
         except BoardFault as fault:
             # What the power switch or U-Boot raises comes wrapped. The silence after them does not.
             has_started = has_started or fault.__context__ is None
@@ -143,9 +143,9 @@ class Switcher:
         return not is_answering(self._connection) and self._connection.is_powered() is not False
 
     def _require_reboots(self) -> None:
-        if not self._machine.settings.may_reboot:
+        if not self._board.settings.may_reboot:
             raise InvalidMeasurement(
-                f"{self._machine.name} would have to be rebooted; allow it with --hil-reboot"
+                f"{self._board.name} would have to be rebooted; allow it with --hil-reboot"
             )
 
     def _install(self, system: System) -> None:
@@ -156,7 +156,7 @@ class Switcher:
                 self._run_on_host(step, system.install_timeout)
 
     def _run_on_host(self, command: str, timeout: int) -> None:
-        environment = {**os.environ, "HILBENCH_BOARD": self._machine.name}
+        environment = {**os.environ, "HILBENCH_BOARD": self._board.name}
         with subprocess.Popen(
             ["sh", "-c", command],
             cwd=self._base,
@@ -182,7 +182,7 @@ class Switcher:
                 step.driver, name=step.name, activate=False
             )
             if driver in command_drivers(driver.target):
-                self._machine.prepare()
+                self._board.prepare()
             driver.target.activate(driver)
             os.chdir(self._base)
             getattr(driver, step.call)(*step.args)
@@ -202,7 +202,7 @@ class Switcher:
         return f". The board did not come back on {system.fallback} either, and needs attention."
 
     def _label(self, name: str | None) -> None:
-        self._machine.fingerprint = self._machine.fingerprint.model_copy(update={"os": name})
+        self._board.fingerprint = self._board.fingerprint.model_copy(update={"os": name})
 
 
 def _stamp(name: str, system: System) -> str:

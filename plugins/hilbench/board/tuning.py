@@ -42,8 +42,8 @@ class _Change(NamedTuple):
 class Tuner:
     """It can take its tunings back while another test borrows the board, and make them again."""
 
-    def __init__(self, machine: BoardShell, journal: Journal) -> None:
-        self._machine = machine
+    def __init__(self, board: BoardShell, journal: Journal) -> None:
+        self._board = board
         self._journal = journal
         self._tunings: list[tuple[Tuning, ExitStack]] = []
         self._other_changes = 0
@@ -114,8 +114,8 @@ class Tuner:
                 choice = f"; its governors are {offered}" if path.endswith("governor") and offered else ""
                 said = reply.stderr.decode(errors="replace").strip().partition("\n")[0]
                 raise InvalidMeasurement(
-                    f"cannot tune {self._machine.name}: {path} reads {now.get(path, current[path])!r}, not"
-                    f" {value!r}{f' ({said})' if said else ''}{choice}{self._machine.privilege_advice}"
+                    f"cannot tune {self._board.name}: {path} reads {now.get(path, current[path])!r}, not"
+                    f" {value!r}{f' ({said})' if said else ''}{choice}{self._board.privilege_advice}"
                 )
 
     def _read(self, tuning: Tuning) -> dict[str, str]:
@@ -123,10 +123,10 @@ class Tuner:
         patterns += [_IDLE] if tuning.idle_states is not None else []
         patterns += [_AFFINITIES] if tuning.irq_affinity else []
         patterns += map(_sysctl_path, tuning.sysctls)
-        return _values(self._machine.run(f"grep -sH '' {' '.join(patterns)}", check=False).stdout)
+        return _values(self._board.run(f"grep -sH '' {' '.join(patterns)}", check=False).stdout)
 
     def _changes(self, tuning: Tuning, current: Mapping[str, str], notes: list[str]) -> Iterator[_Change]:
-        name = self._machine.name
+        name = self._board.name
         # Where a board lacks the mechanism, the steady setting is the one that it has anyway.
         for setting, ending, value, steady, mechanism in (
             (tuning.governor, "/scaling_governor", tuning.governor, "performance", "frequency governor"),
@@ -138,7 +138,8 @@ class Tuner:
             paths = [path for path in current if path.startswith(_CPU) and path.endswith(ending)]
             if not paths and value != steady:
                 raise InvalidMeasurement(f"cannot tune {name}: it has no {mechanism}")
-            notes += [f"{name} has no {mechanism} to set"] * (not paths)
+            if not paths:
+                notes.append(f"{name} has no {mechanism} to set")
             yield from (_Change(path, str(value)) for path in paths)
         wanted = {_sysctl_path(key): (f"sysctl {key}", str(value)) for key, value in tuning.sysctls.items()}
         for key, cpus in tuning.irq_affinity.items():
@@ -152,11 +153,11 @@ class Tuner:
     def _interrupts(self, key: int | str) -> list[int]:
         if isinstance(key, int):
             return [key]
-        table = self._machine.run("cat /proc/interrupts").stdout
+        table = self._board.run("cat /proc/interrupts").stdout
         rows = re.findall(r"^ *(\d+):(.*)$", table, re.MULTILINE)
         numbers = [int(number) for number, rest in rows if key in re.split(r"[\s,]+", rest)]
         if not numbers:
-            raise InvalidMeasurement(f"cannot tune {self._machine.name}: /proc/interrupts names no {key!r}")
+            raise InvalidMeasurement(f"cannot tune {self._board.name}: /proc/interrupts names no {key!r}")
         return numbers
 
 

@@ -38,8 +38,8 @@ class Appraisal:
             )
         jobs = {outcome.job.name: outcome for each in transcripts for outcome in each.outcomes()}
         windows = {
-            each.machine: self._inspect(
-                each, tuned if each.machine is self._board else each.machine.tuner.in_effect
+            each.board: self._inspect(
+                each, tuned if each.board is self._board else each.board.tuner.in_effect
             )
             for each in transcripts
         }
@@ -47,8 +47,8 @@ class Appraisal:
         self._checks[self._board] += validity.window_length(plan, list(jobs.values()), window.seconds)
         for each in transcripts:
             for job in (job for job in each.outcomes() if job.job.name in self._loads):
-                self._checks[self._board] += self._loads[job.job.name].verify(job, windows[each.machine])
-                if each.machine is self._board:
+                self._checks[self._board] += self._loads[job.job.name].verify(job, windows[each.board])
+                if each.board is self._board:
                     self.load_cpus |= continuity.load_cpus(window, job)
                     self.notes += continuity.load_notes(window, job, plan.cpus)
         own = [job for job in jobs.values() if job.job.on in (None, self._board)]
@@ -61,24 +61,24 @@ class Appraisal:
         return Outcome(plan, jobs, window, peers)
 
     def applied_to(self, measurement: Measurement) -> Measurement:
-        for machine, checks in self._checks.items():
-            if machine in self._watches:
+        for board, checks in self._checks.items():
+            if board in self._watches:
                 checks = [
                     *checks,
-                    continuity.whole_window_watched(self._watches[machine], measurement.latency),
+                    continuity.whole_window_watched(self._watches[board], measurement.latency),
                 ]
             blind = [each.name for each in checks if isinstance(each, Unobserved)]
-            required = [name for name in machine.settings.required_checks if name in blind]
+            required = [name for name in board.settings.required_checks if name in blind]
             unmet = Measurement(tool=measurement.tool).with_checks(*checks).unmet(required, "the place file")
-            measurement = measurement.with_checks(*self._attributed(machine, [*checks, *unmet]))
+            measurement = measurement.with_checks(*self._attributed(board, [*checks, *unmet]))
         return measurement.with_notes(*self.notes)
 
     def _inspect(self, transcript: Transcript, tuned: Mapping[str, str]) -> Window:
-        machine, window = transcript.machine, transcript.log.window()
+        board, window = transcript.board, transcript.log.window()
         watch = parse_watch(transcript.text("watched") or "", window)
-        self.fingerprints[machine], checks, notes = validity.board_health(transcript, window, watch, tuned)
+        self.fingerprints[board], checks, notes = validity.board_health(transcript, window, watch, tuned)
         if "watching" in transcript.log.remarks:
-            self._watches[machine] = watch
+            self._watches[board] = watch
         else:
             checks += continuity.UNWATCHABLE
         if watch is not None:
@@ -86,12 +86,12 @@ class Appraisal:
             checks.append(continuity.never_frozen(window, jobs, periodic=self._workload.periodic))
             # A load may well move its own workers.
             checks.append(continuity.never_moved(window, [j for j in jobs if j.job.name not in self._loads]))
-        self._checks.setdefault(machine, []).extend(checks)
-        self.notes += [self._prefix(machine) + note for note in notes]
+        self._checks.setdefault(board, []).extend(checks)
+        self.notes += [self._prefix(board) + note for note in notes]
         return window
 
-    def _attributed(self, machine: Board, checks: Iterable[Check | Unobserved]) -> list[Check | Unobserved]:
-        return [check.model_copy(update={"detail": self._prefix(machine) + check.detail}) for check in checks]
+    def _attributed(self, board: Board, checks: Iterable[Check | Unobserved]) -> list[Check | Unobserved]:
+        return [check.model_copy(update={"detail": self._prefix(board) + check.detail}) for check in checks]
 
-    def _prefix(self, machine: Board) -> str:
-        return "" if machine is self._board else f"on the peer {machine.name}, "
+    def _prefix(self, board: Board) -> str:
+        return "" if board is self._board else f"on the peer {board.name}, "

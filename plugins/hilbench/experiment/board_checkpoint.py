@@ -88,7 +88,7 @@ def make(
 
 
 def folders(board: Board, *new: str) -> list[str]:
-    reply = board.link.query(board.script("kept.sh", board.workdir, *new), 60)
+    reply = board.link.query(board.script("checkpoints.sh", board.workdir, *new), 60)
     if reply.status != 0:
         raise BoardFault(f"cannot keep windows on {board.name} ({reply.complaint}); is the disk full?")
     return reply.stdout.decode(errors="surrogateescape").splitlines()

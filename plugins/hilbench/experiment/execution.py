@@ -85,7 +85,7 @@ class Execution:
 
     def record(self, failure: str | None) -> Record:
         notes = (*self._notes, *(note for run in self._started for note in run.notes))
-        return self.reader.record([run.machine for run in self._peers], notes, failure)
+        return self.reader.record([run.board for run in self._peers], notes, failure)
 
     def raw_output(self) -> RawOutput:
         """Of the last window, and of the worst."""
@@ -94,7 +94,7 @@ class Execution:
         for ending in endings:
             jobs |= ending.job_output()
             if "kernel.log" in ending.files:
-                logs[ending.machine.name] = ending.files["kernel.log"]
+                logs[ending.board.name] = ending.files["kernel.log"]
         if self.reader.kernel_log:
             logs[self._board.name] = self.reader.kernel_log + logs.get(self._board.name, b"")
         return RawOutput(jobs, {f"kernel log of {name}": log for name, log in logs.items()}, self._trace)

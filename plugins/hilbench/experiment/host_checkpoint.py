@@ -39,11 +39,11 @@ class HostCheckpoint:
             self.close()
             raise
 
-    def save(self, rescued: SavedRecord) -> None:
+    def save(self, saved: SavedRecord) -> None:
         """A crash or a full disk leaves the earlier version whole."""
         part = self.path.with_suffix(".part")
         with part.open("w", encoding="utf-8") as file:
-            file.write(rescued.model_dump_json())
+            file.write(saved.model_dump_json())
             file.flush()
             os.fsync(file.fileno())
         part.replace(self.path)
@@ -59,8 +59,8 @@ class HostCheckpoint:
     def windows(self) -> int:
         """How many it holds that can be read."""
         with suppress(InputError):
-            if rescued := self.load():
-                return len(rescued.record.windows)
+            if saved := self.load():
+                return len(saved.record.windows)
         return 0
 
     def remove(self) -> None:

@@ -26,12 +26,12 @@ def require_complete(
     run: Transcript, explain: Callable[[JobOutcome], str | None], loads: Sequence[str]
 ) -> list[Check]:
     """Raises InvalidMeasurement unless every job started, lived and ended as planned."""
-    machine, log = run.machine, run.log
+    board, log = run.board, run.log
     outcomes = run.outcomes()
     for outcome, entry in zip(outcomes, log.jobs, strict=True):
         if entry.overdue:
             raise (SoftwareCrash if outcome.job.under_test else InvalidMeasurement)(
-                f"{outcome.job.name} on {machine.name} was still running after {entry.seconds:.0f} s"
+                f"{outcome.job.name} on {board.name} was still running after {entry.seconds:.0f} s"
                 f" and was killed: {outcome.last_words()}"
             )
     if log.culprit is not None:
@@ -42,13 +42,11 @@ def require_complete(
     if log.ending != "complete" or not log.done:
         raise BoardFault(_why_it_ended(run))
     if log.survivors:
-        raise BoardFault(
-            f"a process of the measurement on {machine.name} cannot be killed; is a device stuck?"
-        )
+        raise BoardFault(f"a process of the measurement on {board.name} cannot be killed; is a device stuck?")
     background = [job.name for job in run.jobs if job.background]
-    checks = [Check(name="same boot", passed=True, detail=f"{machine.name} stayed in boot {log.boot_id}")]
+    checks = [Check(name="same boot", passed=True, detail=f"{board.name} stayed in boot {log.boot_id}")]
     if background:
-        detail = f"{', '.join(background)} on {machine.name}: ready before the window, alive after it"
+        detail = f"{', '.join(background)} on {board.name}: ready before the window, alive after it"
         checks.append(Check(name="background jobs", passed=True, detail=detail))
     return checks
 
@@ -56,12 +54,12 @@ def require_complete(
 def board_health(
     run: Transcript, window: Window, watch: Watch | None, tuned: Mapping[str, str]
 ) -> tuple[Fingerprint, list[Check | Unobserved], list[str]]:
-    """For a complete run: the machine as it was in the window, and the checks and notes on it."""
-    machine, log, kernel_log = run.machine, run.log, run.text("kernel.log")
+    """For a complete run: the board as it was in the window, and the checks and notes on it."""
+    board, log, kernel_log = run.board, run.log, run.text("kernel.log")
     readings = parse_health(run.text("health") or "")
     readings[1:1] = [readings[0] | {path: text} for path, text in (watch.values if watch else ())]
     checks = health.checks(
-        readings, kernel_log, throttled_by=log.remarks.get("throttled"), zone=machine.cpu_zone, tuned=tuned
+        readings, kernel_log, throttled_by=log.remarks.get("throttled"), zone=board.cpu_zone, tuned=tuned
     )
     ours = {
         process.id
@@ -70,7 +68,7 @@ def board_health(
     }
     times = (run.text("times.before") or "", run.text("times.after") or "")
     notes = [
-        *machine.tuner.notes,
+        *board.tuner.notes,
         *health.kernel_notes(kernel_log),
         *health.governor_notes(readings, tuned),
         *health.bystanders(*times, window.seconds, {*ours, log.supervisor}),
@@ -79,13 +77,13 @@ def board_health(
         notes.append(f"waited {log.remarks['cooled']} s for the board to cool")
     if "unpinned" in log.remarks:
         notes.append("hilbench's own processes may have run on a measured CPU; install taskset on the board")
-    seen = {**health.conditions(readings), "tuning": dict(tuned), "tools": tool_versions(machine, run.jobs)}
-    return machine.fingerprint.model_copy(update=seen), checks, notes
+    seen = {**health.conditions(readings), "tuning": dict(tuned), "tools": tool_versions(board, run.jobs)}
+    return board.fingerprint.model_copy(update=seen), checks, notes
 
 
-def tool_versions(machine: Board, jobs: Sequence[Job]) -> dict[str, str]:
+def tool_versions(board: Board, jobs: Sequence[Job]) -> dict[str, str]:
     words = {str(word) for job in jobs for word in job.argv}
-    return {name: tool.version for name, tool in machine.tools.items() if tool.path in words and tool.version}
+    return {name: tool.version for name, tool in board.tools.items() if tool.path in words and tool.version}
 
 
 def window_length(plan: Plan, outcomes: Sequence[JobOutcome], seconds: float) -> list[Check]:
@@ -105,32 +103,30 @@ def window_length(plan: Plan, outcomes: Sequence[JobOutcome], seconds: float) ->
 def _blame(
     run: Transcript, number: int, explain: Callable[[JobOutcome], str | None], loads: Sequence[str]
 ) -> str:
-    machine, culprit = run.machine, run.outcomes()[number]
+    board, culprit = run.board, run.outcomes()[number]
     is_load = culprit.job.name in loads
     cause = (None if is_load else explain(culprit)) or culprit.last_words()
     if "SCHED_FIFO" in cause:
-        cause = ". ".join(
-            filter(None, (cause.rstrip(".") + machine.privilege_advice, machine.virtual_advice))
-        )
+        cause = ". ".join(filter(None, (cause.rstrip(".") + board.privilege_advice, board.virtual_advice)))
     if oom := health.oom_kill(run.text("kernel.log") or ""):
         cause += f"; the board ran out of memory ({oom})"
-    subject = f"{'the load ' * is_load}{culprit.job.name} on {machine.name}"
-    return f"{subject} {_mishap(run.log, number, culprit)}: {cause}"
+    subject = f"the load {culprit.job.name}" if is_load else culprit.job.name
+    return f"{subject} on {board.name} {_mishap(run.log, number, culprit)}: {cause}"
 
 
 def _why_it_ended(run: Transcript) -> str:
-    machine, log = run.machine, run.log
+    board, log = run.board, run.log
     if log.ending == "hot":
         degrees = int(log.remarks.get("heat", 0)) / 1000
         state = f"{degrees:g} °C" if degrees else "it is throttled"
         return (
-            f"{machine.name} did not cool down within {machine.cool_timeout} s ({state});"
+            f"{board.name} did not cool down within {board.cool_timeout} s ({state});"
             " cool it, or raise the option 'cool_timeout'"
         )
     why = {"abort": "was ended by another run on the same board", "deadline": "missed its deadline"}
     errors = (run.text("errors") or "").strip()[-300:]
-    unknown = f"broke off: its supervisor was killed, or {machine.workdir} is full. {errors}".strip()
-    return f"the measurement on {machine.name} {why.get(log.ending or '', unknown)}"
+    unknown = f"broke off: its supervisor was killed, or {board.workdir} is full. {errors}".strip()
+    return f"the measurement on {board.name} {why.get(log.ending or '', unknown)}"
 
 
 def _mishap(log: RunLog, number: int, outcome: JobOutcome) -> str:

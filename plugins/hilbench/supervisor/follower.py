@@ -27,11 +27,11 @@ _MOST_LOSSES = 100
 
 
 class Follower:
-    def __init__(self, machine: Board, folder: str, seconds: float, deadline: float) -> None:
+    def __init__(self, board: Board, folder: str, seconds: float, deadline: float) -> None:
         """The run is planned to last for `seconds` from now, and ends itself after `deadline`."""
-        self.notes = [f"{machine.name}: {machine.access.detour}"] if machine.access.detour else []
+        self.notes = [f"{board.name}: {board.access.detour}"] if board.access.detour else []
         self.gave_up = False
-        self._machine = machine
+        self._board = board
         self._folder = folder
         self._started = time.monotonic()
         self._planned_end = self._started + seconds
@@ -88,10 +88,10 @@ class Follower:
 
     def fetch(self, names: Sequence[str]) -> dict[str, bytes]:
         # A board that has just hung must not cost the time that a large output may need.
-        machine, timeouts = self._machine, iter([_SILENCE])
+        board, timeouts = self._board, iter([_SILENCE])
         return self.persist(
             lambda: transfer.fetch(
-                machine.link, machine.scripts, self._folder, names, timeout=next(timeouts, _LONGEST_FETCH)
+                board.link, board.scripts, self._folder, names, timeout=next(timeouts, _LONGEST_FETCH)
             )
         )
 
@@ -103,13 +103,13 @@ class Follower:
                 self._fetch_windows()
             except (LinkLost, CommandTimeout) as loss:
                 if len(self.notes) >= _MOST_LOSSES:
-                    raise BoardFault(f"the link to {self._machine.name} keeps failing: {loss}") from None
+                    raise BoardFault(f"the link to {self._board.name} keeps failing: {loss}") from None
                 self._restore(loss)
 
     def check_boot(self) -> None:
-        boot_id = self._machine.link.query(READ_BOOT_ID, _SILENCE).stdout.decode().strip()
-        if boot_id != self._machine.fingerprint.boot_id:
-            raise rebooted(self._machine)
+        boot_id = self._board.link.query(READ_BOOT_ID, _SILENCE).stdout.decode().strip()
+        if boot_id != self._board.fingerprint.boot_id:
+            raise rebooted(self._board)
 
     def _listen(self, first: str, stage: str, seconds: int | None) -> bool:
         """Returns whether the stage is over."""
@@ -117,13 +117,13 @@ class Follower:
         if self._stream is not None:
             self._stream.restart()
             limits.append(str(self._stream.next))
-        script = first + self._machine.script("follow.sh", self._folder, stage, *limits)
-        reply = self._machine.link.listen(script, _SILENCE, self._on_beat)
+        script = first + self._board.script("follow.sh", self._folder, stage, *limits)
+        reply = self._board.link.listen(script, _SILENCE, self._on_beat)
         if reply.status != 0 and (seconds is None or reply.status != _TIME_IS_UP):
             self.check_boot()
             raise BoardFault(
-                f"the measurement could not be run on {self._machine.name}: {reply.complaint};"
-                f" is {self._machine.workdir} full?"
+                f"the measurement could not be run on {self._board.name}: {reply.complaint};"
+                f" is {self._board.workdir} full?"
             )
         return reply.status == 0
 
@@ -141,26 +141,24 @@ class Follower:
             self._stream.hear(payload)
         if payload.startswith(b":"):
             return
-        self._machine.access.idle()
+        self._board.access.idle()
         if self._apparatus is not None:
             self._apparatus.poll()
         if time.monotonic() > self._stuck_at:
-            raise BoardFault(
-                f"the run on {self._machine.name} outlasted its own deadline; is the board stuck?"
-            )
+            raise BoardFault(f"the run on {self._board.name} outlasted its own deadline; is the board stuck?")
 
     def _restore(self, loss: BoardFault) -> None:
-        machine, lost = self._machine, time.monotonic()
+        board, lost = self._board, time.monotonic()
         when = f"{lost - self._started:.0f} s into the measurement"
-        if self._apparatus is not None and machine.access.is_powered() is not True:
+        if self._apparatus is not None and board.access.is_powered() is not True:
             # The board may have no power, and then nothing may drive its pins for a moment longer.
-            machine.access.condemn()
+            board.access.condemn()
             self._apparatus.abort()
-            raise BoardFault(f"{machine.name} was lost {when} ({loss}), so the stimulus was switched off")
+            raise BoardFault(f"{board.name} was lost {when} ({loss}), so the stimulus was switched off")
         give_up = lost + min(_LONGEST_SEARCH, max(self._planned_end - lost, 0) + _SEARCH_AFTER_END)
         while True:
             try:
-                machine.access.relink(give_up - time.monotonic())
+                board.access.relink(give_up - time.monotonic())
             except BoardFault as fault:
                 raise BoardFault(f"the board was lost {when}: {loss}, and {fault}") from None
             try:
@@ -168,14 +166,12 @@ class Follower:
                 break
             except (LinkLost, CommandTimeout):
                 if time.monotonic() >= give_up:
-                    machine.access.condemn()
+                    board.access.condemn()
                     self.gave_up = True
-                    raise BoardFault(f"{machine.name} stopped answering {when}: {loss}") from None
-        self.notes.append(
-            f"The link to {machine.name} was lost {when}, and restored over {machine.link.kind}."
-        )
+                    raise BoardFault(f"{board.name} stopped answering {when}: {loss}") from None
+        self.notes.append(f"The link to {board.name} was lost {when}, and restored over {board.link.kind}.")
 
 
-def rebooted(machine: Board) -> BoardFault:
-    machine.access.condemn()
-    return BoardFault(f"{machine.name} rebooted during the test (its boot id changed); see its console log")
+def rebooted(board: Board) -> BoardFault:
+    board.access.condemn()
+    return BoardFault(f"{board.name} rebooted during the test (its boot id changed); see its console log")

@@ -1,4 +1,4 @@
-"""One supervisor on one machine: started, listened to, and collected, across lost links."""
+"""One supervisor on one board: started, listened to, and collected, across lost links."""
 
 import secrets
 import shlex
@@ -21,19 +21,17 @@ _OWN_FILES = ("log", "snapshots", "errors", "health", "watched", "kernel.log", "
 
 
 class SupervisedRun:
-    def __init__(
-        self, machine: Board, plan: Plan, jobs: Sequence[Job], deadline: float, *, held: bool
-    ) -> None:
+    def __init__(self, board: Board, plan: Plan, jobs: Sequence[Job], deadline: float, *, held: bool) -> None:
         """The window of a `held` run, such as a peer's, stays open until the host closes it."""
         self._id = secrets.token_hex(6)
-        self.machine = machine
+        self.board = board
         self.jobs = jobs
         self.transcript: Transcript | None = None
         self._plan = plan
         self._held = held
         self._deadline = deadline
-        self._folder = f"{machine.workdir}/run-{self._id}"
-        self._follower = Follower(machine, self._folder, plan.warm_up + plan.seconds, deadline)
+        self._folder = f"{board.workdir}/run-{self._id}"
+        self._follower = Follower(board, self._folder, plan.warm_up + plan.seconds, deadline)
         self._chain: Chain | None = None
         self._keep = ""
         self._window = 1
@@ -58,11 +56,11 @@ class SupervisedRun:
         # Typed again after a lost link, it starts nothing a second time.
         launch = (
             f"if [ ! -d {folder} ]; then\n"
-            f"{self.machine.script('clear.sh', self.machine.workdir)} || exit\n"
+            f"{self.board.script('clear.sh', self.board.workdir)} || exit\n"
             f"trap {shlex.quote(f'cd / && rm -rf {folder}')} EXIT\n"
             f"mkdir {folder} {folders} && cd {folder} || exit\n"
             f"{scripts.writing(files)}"
-            f"{self.machine.script('start.sh', self._folder)} || exit\ntrap - EXIT\nfi\n"
+            f"{self.board.script('start.sh', self._folder)} || exit\ntrap - EXIT\nfi\n"
         )
         self._follower.follow(launch, "starting" if self._held else "running")
 
@@ -84,7 +82,7 @@ class SupervisedRun:
         if self._chain is None or self._window == self._chain.count:
             self._follower.follow(closing, "running")
         else:
-            self._follower.persist(lambda: self.machine.link.query(closing, 15))
+            self._follower.persist(lambda: self.board.link.query(closing, 15))
         self._window += 1
 
     def collect(self) -> Transcript:
@@ -97,36 +95,36 @@ class SupervisedRun:
         except FolderGone:
             self._follower.check_boot()
             raise BoardFault(
-                f"the measurement's files on {self.machine.name} are gone: another run ended it,"
-                f" or something emptied {self.machine.workdir}"
+                f"the measurement's files on {self.board.name} are gone: another run ended it,"
+                f" or something emptied {self.board.workdir}"
             ) from None
-        self.transcript = Transcript(self.machine, self.jobs, files)
-        if self.transcript.log.boot_id not in (None, self.machine.fingerprint.boot_id):
-            raise rebooted(self.machine)
+        self.transcript = Transcript(self.board, self.jobs, files)
+        if self.transcript.log.boot_id not in (None, self.board.fingerprint.boot_id):
+            raise rebooted(self.board)
         return self.transcript
 
     def abort(self) -> bool:
         """Returns False for a board that is out of reach. Its jobs end by their own deadlines."""
-        clearing = self.machine.script("clear.sh", self.machine.workdir, self._id)
-        return not self._follower.gave_up and tidy(self.machine, clearing)
+        clearing = self.board.script("clear.sh", self.board.workdir, self._id)
+        return not self._follower.gave_up and tidy(self.board, clearing)
 
     def _health_variables(self) -> dict[str, object]:
-        zone = self.machine.cpu_zone
+        zone = self.board.cpu_zone
         return {
             "zone": zone.folder if zone else "",
             "cool_below": round(zone.cool_celsius * 1000) if zone else 0,
             "throttle_at": round(zone.throttle_celsius * 1000) if zone else 0,
-            "cool_timeout": self.machine.cool_timeout,
-            "tuned": " ".join(self.machine.tuner.in_effect),
+            "cool_timeout": self.board.cool_timeout,
+            "tuned": " ".join(self.board.tuner.in_effect),
         }
 
 
-def tidy(machine: Board, script: str) -> bool:
+def tidy(board: Board, script: str) -> bool:
     """Runs a clean-up that bears repeating. Returns False for a board that is out of reach."""
     # After a listener has hung up, Dropbear may close the next channel too.
     for _ in range(_TIDY_ATTEMPTS):
         try:
-            machine.link.query(script, 15)
+            board.link.query(script, 15)
         except LinkLost:
             continue
         except BoardFault:

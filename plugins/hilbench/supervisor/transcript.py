@@ -10,16 +10,14 @@ from hilbench.workloads.plan import Job
 
 
 class Transcript:
-    def __init__(self, machine: Board, jobs: Sequence[Job], files: Mapping[str, bytes]) -> None:
-        self.machine = machine
+    def __init__(self, board: Board, jobs: Sequence[Job], files: Mapping[str, bytes]) -> None:
+        self.board = board
         self.jobs = jobs
         self.files = files
         try:
             self.log = parse_log(files.get("log", b""), files.get("snapshots", b""), len(jobs))
         except (ValueError, IndexError):
-            raise BoardFault(
-                f"the run's log on {machine.name} is damaged; is {machine.workdir} full?"
-            ) from None
+            raise BoardFault(f"the run's log on {board.name} is damaged; is {board.workdir} full?") from None
 
     def outcomes(self) -> list[JobOutcome]:
         return [
