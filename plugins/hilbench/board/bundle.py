@@ -95,9 +95,9 @@ def _needs(board: BoardShell, program: Path) -> tuple[Path | None, dict[str, Pat
     if binary is None:
         return None, {}
     architecture = architecture_of(board.fingerprint.machine)
-    if architecture and binary.board not in ARCHITECTURES[architecture].runs:
+    if architecture and binary.machine not in ARCHITECTURES[architecture].runs:
         raise InputError(
-            f"{program} is built for {binary.board.removeprefix('EM_').lower()}, but {board.name} is"
+            f"{program} is built for {binary.machine.removeprefix('EM_').lower()}, but {board.name} is"
             f" {board.fingerprint.machine}; make its bundle with `hilbench bundle --arch {architecture}`"
         )
     folder = program.parent.parent / "lib"
