@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shlex
+import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from hilbench.board.result import Result
 from hilbench.board.survey import Surveyor
 from hilbench.board.thermal import CpuZone, cpu_zone
 from hilbench.board.tuning import Tuner, Tuning
-from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
+from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.link import transfer
 from hilbench.link.protocol import CommandTimeout, Link, LinkLost
 from hilbench.measurement.record import Fingerprint
@@ -27,9 +28,17 @@ from hilbench.workloads.base import Load, Workload
 from hilbench.workloads.instruments import Meter, Stimulus
 from hilbench.workloads.site import Completed, Tool
 
+CRASH_STATUSES = {
+    128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "BUS", "ILL", "FPE", "TRAP")
+}
+
 
 class CommandFailed(HilbenchError):
     """A command exited with a status other than 0."""
+
+
+class CommandCrashed(CommandFailed, SoftwareCrash):
+    """Its status is that of a program that crashed."""
 
 
 class Neighbours(NamedTuple):
@@ -238,7 +247,7 @@ class Board:
         except LinkLost as error:
             raise LinkLost(f"{self.name} was lost during `{text}`: {error}") from None
         if check and reply.status != 0:
-            raise CommandFailed(
+            raise (CommandCrashed if reply.status in CRASH_STATUSES else CommandFailed)(
                 f"`{text}` on {self.name} exited with status {reply.status}: {reply.complaint}"
             )
         stdout, stderr = (data.decode(errors="backslashreplace") for data in (reply.stdout, reply.stderr))

@@ -26,7 +26,9 @@ def publish(tracker: VerdictTracker, report: pytest.TestReport) -> dict[str, Any
     if report.failed or hasattr(report, "wasxfail"):
         tracker.item.stash[state.EXCUSED] = report.skipped and tracker.item.stash.get(state.EXCUSED, True)
     # At each phase, since a worker may die before the account is sent.
-    tags = {"broke": tracker.verdict() == "fail" or any(j.verdict == "fail" for j in tracker.judgements)}
+    # A retry would make the missing baseline out of the very commit that was to be gated.
+    is_final = any(j.verdict == "fail" or j.lacks_required_baseline for j in tracker.judgements)
+    tags = {"no_retry": is_final or tracker.verdict() == "fail"}
     if report.when != "teardown":
         return tags
     tracker.note_late_slips()
