@@ -20,7 +20,9 @@ SUITE = """
 import pytest
 from hilbench.workloads import Cyclictest
 
-@pytest.mark.parametrize("duration", {durations})
+DURATIONS = [pytest.param(each, marks=pytest.mark.hil_duration(each)) for each in {durations}]
+
+@pytest.mark.parametrize("duration", DURATIONS)
 def test_waiting(board, budget, duration):
     budget.check(board.measure(Cyclictest(duration=duration, interval="10 ms")), "latency.max < 10 s")
 """

@@ -31,7 +31,7 @@ def simulate(seed, pools=1, soaks=0.0, systems=1, compared=False, error=1):
     """Tests last from 10 s to 1 h, evenly on a logarithmic scale."""
     chance = random.Random(seed)
     members = [tuple(f"pool{pool}-{n}" for n in range(BOARDS // pools)) for pool in range(pools)]
-    seats = {name: PoolSlot(names[0], SYSTEMS) for names in members for name in names}
+    slots = {name: PoolSlot(names[0], SYSTEMS) for names in members for name in names}
     tasks, truth = [], []
     for index in range(TESTS):
         if not compared or index % systems == 0:
@@ -41,12 +41,12 @@ def simulate(seed, pools=1, soaks=0.0, systems=1, compared=False, error=1):
         tasks.append(Task(index, estimate, pool, SYSTEMS[index % systems], bundle, compared))
         truth.append(seconds)
     cpu = time.process_time()
-    played = forecast(tasks, seats, BOARDS, lambda task: truth[task.index])
+    played = forecast(tasks, slots, BOARDS, lambda task: truth[task.index])
     cpu = time.process_time() - cpu
     assert sorted(task.index for share in played.shares.values() for task in share.tasks) == [*range(TESTS)]
     work = defaultdict(list)
     for bundle in bundles(tasks):
-        work[bundle[0].seats].append(math.fsum(truth[task.index] for task in bundle))
+        work[bundle[0].slots].append(math.fsum(truth[task.index] for task in bundle))
     ideal = max(max(sum(lengths) / len(pool), *lengths) for pool, lengths in work.items())
     return played.seconds / ideal, sum(share.switches for share in played.shares.values()) / BOARDS, cpu
 

@@ -29,6 +29,7 @@ def test_semaphore_wake_up(board, budget, hil_length, cpu, load):
     budget.check(result)
 
 
+@pytest.mark.hil_duration(smoke="3 s", nightly="3 min", soak="20 min")
 def test_mutex_wake_up(board, budget, hil_length, cpu, load):
     """From unlocking a mutex until the thread that waits for it runs."""
     duration = {"smoke": "3 s", "nightly": "3 min", "soak": "20 min"}[hil_length]

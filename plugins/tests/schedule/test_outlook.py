@@ -7,12 +7,10 @@ import pytest
 
 from hilbench.errors import InputError
 from hilbench.plugin import deadline
-from hilbench.plugin.schedule.source import written_durations
 from support.parallel import diary, member
 from support.project import CHECKOUT
 
 NOW = datetime(2030, 1, 31, 22, 0)
-LENGTH = {"soak": "12 h"}
 SUITE = """
 import pytest
 from hilbench.workloads import Cyclictest
@@ -21,7 +19,8 @@ from hilbench.workloads import Cyclictest
 def test_marked(work):
     work()
 
-def test_written(board, budget):
+@pytest.mark.hil_duration("90 min")
+def test_measuring(board, budget):
     budget.check(board.measure(Cyclictest(duration="90 min")), "latency.max < 1 s")
 
 def test_unknown(work):
@@ -85,6 +84,15 @@ def test_a_measurement_without_an_estimate_is_refused_when_it_would_pass_the_dea
     assert "it would take 2 h" in run.cases["test_it[rack]"].message
 
 
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_length_that_only_the_workload_states_is_refused_at_the_measurement(project, workers):
+    project.write("test_it.py", SUITE.replace('@pytest.mark.hil_duration("90 min")', ""))
+    run = project.run("-n", workers, "-k", "measuring", "--hil-deadline", "1 h")
+    assert (run.status, run.verdicts) == (1, {"test_measuring[rack]": "invalid"})
+    assert "no estimate for 1 test" in run.output
+    assert "it would take 1 h 30 min" in run.cases["test_measuring[rack]"].message
+
+
 def test_a_bad_marker_is_a_usage_error_under_xdist_too(project):
     project.write("test_it.py", SUITE.replace("soak=", "sock="))
     run = project.run("-n", "1")
@@ -94,8 +102,8 @@ def test_a_bad_marker_is_a_usage_error_under_xdist_too(project):
 
 def test_the_shipped_suite_has_an_estimate_for_its_first_soak_run(project):
     features = "ros2 ros2-peer ros2cli rclcpp rclpy fastdds cyclonedds tcmalloc iceoryx performance_test"
-    claims = [*features.split(), "launch_testing", "peer", "generator", "meter", "irq"]
-    project.place(dut={**member(pool=None), "features": claims})
+    listed = [*features.split(), "launch_testing", "peer", "generator", "meter", "irq"]
+    project.place(dut={**member(pool=None), "features": listed})
     run = project.run(CHECKOUT / "tests", "--collect-only", "--hil-length=soak", "--hil-deadline=72h")
     assert run.status == 4
     assert "cannot meet its deadline" in run.output
@@ -124,32 +132,3 @@ def test_a_deadline_is_a_length_or_a_time(text, expected):
 def test_an_unclear_deadline_is_refused(text):
     with pytest.raises(InputError, match="Give a length"):
         deadline.parse(text, NOW)
-
-
-def two_in_a_row(board, tool, hil_length, short):
-    workload = tool(duration=LENGTH[hil_length])
-    board.measure(workload)
-    board.measure(tool(duration=short), name="second")
-
-
-def in_a_loop(board, tool):
-    for _ in range(3):
-        board.measure(tool(duration="1 s"))
-
-
-def partly_hidden(board, tool):
-    board.measure(tool(duration="1 s"))
-    board.measure(tool(loops=5))
-
-
-def reassigned(board, tool, short):
-    short = tool.shorten(short)
-    board.measure(tool(duration=short))
-
-
-@pytest.mark.parametrize(
-    ("function", "expected"),
-    [(two_in_a_row, ["12 h", "2 s"]), (in_a_loop, []), (partly_hidden, []), (reassigned, [])],
-)
-def test_durations_are_read_from_the_source_only_where_they_are_plain(function, expected):
-    assert written_durations(function, {"hil_length": "soak", "short": "2 s"}) == expected

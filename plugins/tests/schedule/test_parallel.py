@@ -55,6 +55,25 @@ def test_spare_workers_leave_the_board_alone_and_fixtures_keep_their_scope(proje
     assert [path.read_text() for path in project.folder.glob("*.count")] == ["up down"] * 2
 
 
+def test_no_test_waits_behind_one_that_outlasts_its_estimate(project):
+    project.write(
+        "test_it.py",
+        """
+        import pathlib, time, pytest
+
+        @pytest.mark.parametrize("n", range(6))
+        def test_it(work, n):
+            work()
+            patience = time.monotonic() + 120
+            while n == 0 and len(pathlib.Path("diary.jsonl").read_text().splitlines()) < 6:
+                assert time.monotonic() < patience
+                time.sleep(0.1)
+        """,
+    )
+    run = project.run("-n", "2")
+    assert (run.status, list(run.verdicts.values())) == (0, ["pass"] * 6)
+
+
 def test_dist_loadfile_keeps_a_file_on_one_board_in_its_order(project):
     project.write("test_it.py", SIX)
     project.write("test_other.py", "def test_other(work): work()\ndef test_plain(): pass")

@@ -59,23 +59,23 @@ def test_a_comparison_that_has_begun_does_not_leave_a_board_that_is_set_aside():
     dispatcher = Dispatcher(comparisons(4), pool(*PAIR), workers=2)
     begun = dispatcher.advance("worker")
     second = dispatcher.advance("worker")
-    assert (second.seat, dispatcher.move("worker", "dead").seat) == ("a", "b")
-    assert [(task.bundle, task.system) for task in dispatcher.roster.queue("a")] == [
+    assert (second.slot, dispatcher.move("worker", "dead").slot) == ("a", "b")
+    assert [(task.bundle, task.system) for task in dispatcher.queues.queue("a")] == [
         (begun.task.bundle, "rt")
     ]
 
 
 def test_a_worker_keeps_its_board_when_it_takes_over_from_one_that_crashed():
     dispatcher = Dispatcher(tasks_of(5, 5), pool(*PAIR), workers=2)
-    assert [dispatcher.advance(worker).seat for worker in ("kept", "lost")] == ["a", "b"]
+    assert [dispatcher.advance(worker).slot for worker in ("kept", "lost")] == ["a", "b"]
     dispatcher.remove("lost", has_begun=False)
     assert dispatcher.advance("kept")[:2] == (Task(1, 5, PAIR), "a")
 
 
 def test_a_shared_peer_serves_one_test_at_a_time():
-    seats = {name: PoolSlot(name, peer="server") for name in PAIR}
+    slots = {name: PoolSlot(name, peer="server") for name in PAIR}
     tasks = [Task(index, 10, (name,), needs_peer=True) for index, name in enumerate(PAIR)]
-    assert forecast(tasks, seats, workers=2).seconds == 20
+    assert forecast(tasks, slots, workers=2).seconds == 20
 
 
 @pytest.mark.parametrize("seed", range(100))
@@ -83,7 +83,7 @@ def test_every_test_runs_once_and_alone_on_its_board_whatever_fails(seed):
     chance = random.Random(seed)
     pools = [tuple(f"{name}{n}" for n in range(chance.randint(1, 4))) for name in "pq"]
     names = [name for members in pools for name in members]
-    seats = {name: PoolSlot(name[0], SYSTEMS, chance.choice(names)) for name in names}
+    slots = {name: PoolSlot(name[0], SYSTEMS, chance.choice(names)) for name in names}
     tasks = []
     for index in range(40):
         choice = chance.choice([*pools, ()])
@@ -91,7 +91,7 @@ def test_every_test_runs_once_and_alone_on_its_board_whatever_fails(seed):
         traits = chance.choice(SYSTEMS), bundle, seed % 2 == 0, chance.random() < 0.3
         tasks.append(Task(index, chance.uniform(1, 999), choice, *traits))
     workers = [str(number) for number in range(chance.randint(1, 9))]
-    dispatcher, running, ran = Dispatcher(tasks, seats, len(workers)), [], []
+    dispatcher, running, ran = Dispatcher(tasks, slots, len(workers)), [], []
 
     def ask(worker):
         if dispatcher.advance(worker) is None:
@@ -103,13 +103,13 @@ def test_every_test_runs_once_and_alone_on_its_board_whatever_fails(seed):
         in_use = [name for worker in running for name in dispatcher.orders[worker].needs]
         assert len(in_use) == len(set(in_use))
         worker = running.pop(chance.randrange(len(running)))
-        (task, seat, needs), luck = dispatcher.orders[worker], chance.random()
-        assert seat in (task.seats or [None])
+        (task, slot, needs), luck = dispatcher.orders[worker], chance.random()
+        assert slot in (task.slots or [None])
         if luck < 0.05 and needs:
             dispatcher.move(worker, "dead")
             continue
-        if seat in dispatcher.roster.aside and not task.is_compared:
-            assert set(task.seats) <= dispatcher.roster.aside.keys()
+        if slot in dispatcher.queues.quarantined and not task.is_compared:
+            assert set(task.slots) <= dispatcher.queues.quarantined.keys()
         if luck < 0.9:
             ran.append(task.index)
         else:

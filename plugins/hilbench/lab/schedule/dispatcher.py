@@ -10,7 +10,7 @@ from hilbench.lab.schedule.shares import PoolSlot, Task, bundles, length
 
 class Order(NamedTuple):
     task: Task
-    seat: str | None
+    slot: str | None
     needs: frozenset[str]
     """The targets that no other test may use meanwhile."""
 
@@ -18,13 +18,13 @@ class Order(NamedTuple):
 class Dispatcher:
     """A worker stays with one board while that has tests left. An order waits until `starters` names it."""
 
-    def __init__(self, tasks: Sequence[Task], seats: Mapping[str, PoolSlot], workers: int) -> None:
-        self.queues = BoardQueues((task for task in tasks if task.seats), seats, workers)
+    def __init__(self, tasks: Sequence[Task], slots: Mapping[str, PoolSlot], workers: int) -> None:
+        self.queues = BoardQueues((task for task in tasks if task.slots), slots, workers)
         self.orders: dict[str, Order] = {}
         self._waiting: list[str] = []
         self._in_use: dict[str, frozenset[str]] = {}
         self._driven: dict[str, str] = {}
-        self._boardless = deque(bundles(task for task in tasks if not task.seats))
+        self._boardless = deque(bundles(task for task in tasks if not task.slots))
         self._own: dict[str, deque[Task]] = defaultdict(deque)
 
     def give(self, worker: str, tasks: Iterable[Task]) -> None:
@@ -48,8 +48,8 @@ class Dispatcher:
     def starters(self) -> list[str]:
         """The workers whose orders may start now. Each gets all that it needs or nothing, and in its turn."""
         for worker in list(self._waiting):
-            if self.orders[worker].needs and self.orders[worker].seat in self.queues.aside:
-                self.move(worker, "")  # it was set aside while this order waited
+            if self.orders[worker].needs and self.orders[worker].slot in self.queues.quarantined:
+                self.move(worker, "")  # it was quarantined while this order waited
         taken = set().union(*self._in_use.values())
         ready = []
         for worker in self._waiting:
@@ -68,11 +68,11 @@ class Dispatcher:
         return self.orders.pop(worker, None)
 
     def move(self, worker: str, reason: str) -> Order:
-        """Its board is set aside before the test could begin. The new order is for a sibling, if any."""
-        task, seat, _ = self.orders[worker]
+        """Its board is quarantined before the test could begin. The new order is for a sibling, if any."""
+        task, slot, _ = self.orders[worker]
         self.finish(worker)
         self.queues.put_back(task)
-        self.queues.set_aside(str(seat), reason)
+        self.queues.quarantine(str(slot), reason)
         return self._order(worker, task)
 
     def likely_next(self, worker: str) -> Task | None:
@@ -84,12 +84,12 @@ class Dispatcher:
         """What it had not begun is left to the others."""
         order = self.finish(worker)
         if order and not has_begun:
-            if order.seat is None:
+            if order.slot is None:
                 self._own[worker].appendleft(order.task)
             else:
                 self.queues.put_back(order.task)
-                if order.seat in self.queues.aside:
-                    self.queues.set_aside(order.seat, "")
+                if order.slot in self.queues.quarantined:
+                    self.queues.quarantine(order.slot, "")
         if left := self._own.pop(worker, None):
             self._boardless.appendleft(list(left))
         self._driven.pop(worker, None)
@@ -98,47 +98,48 @@ class Dispatcher:
         return bool(self._boardless) or any(self._own.values()) or self.queues.has_more()
 
     def remaining(self) -> list[Task]:
-        queues = [*map(self.queues.queue, self.queues.seats), *self._boardless, *self._own.values()]
+        queues = [*map(self.queues.queue, self.queues.slots), *self._boardless, *self._own.values()]
         return [task for queue in queues for task in queue]
 
     def _next_on_a_board(self, worker: str) -> Task | None:
-        seat = self._driven.pop(worker, None)
-        if seat is None or self.queues.first(seat) is None:
-            seat = self._find_work(None if seat in self.queues.aside else seat)
-        if seat is None:
+        slot = self._driven.pop(worker, None)
+        if slot is None or self.queues.first(slot) is None:
+            slot = self._find_work(None if slot in self.queues.quarantined else slot)
+        if slot is None:
             return None
-        self._driven[worker] = seat
-        return self.queues.first(seat)
+        self._driven[worker] = slot
+        return self.queues.first(slot)
 
     def _find_work(self, own: str | None) -> str | None:
         """A board that is up already is better than its sibling, which would have to boot."""
         queues, driven = self.queues, set(self._driven.values())
-        free = [seat for seat in queues.seats if seat not in driven]
-        if waiting := [seat for seat in free if queues.first(seat)]:
-            busiest = max(waiting, key=lambda seat: length(queues.queue(seat)))
-            is_sibling = own is not None and queues.seats[own].pool == queues.seats[busiest].pool
-            return self._relieving([str(own)] * is_sibling) or busiest
+        free = [slot for slot in queues.slots if slot not in driven]
+        if waiting := [slot for slot in free if queues.first(slot)]:
+            busiest = max(waiting, key=lambda slot: length(queues.queue(slot)))
+            if own is not None and queues.slots[own].pool == queues.slots[busiest].pool:
+                return self._relieving([own]) or busiest
+            return busiest
         spares: dict[str, str] = {}
-        for seat in [own, *free] if own else free:
-            if seat not in queues.aside:
-                spares.setdefault(queues.seats[seat].pool, seat)
+        for slot in [own, *free] if own else free:
+            if slot not in queues.quarantined:
+                spares.setdefault(queues.slots[slot].pool, slot)
         return self._relieving(spares.values())
 
-    def _relieving(self, seats: Iterable[str]) -> str | None:
+    def _relieving(self, slots: Iterable[str]) -> str | None:
         if not self.queues.has_more():
             return None
-        for seat in seats:
-            self.queues.relieve_a_sibling(seat)
-            if self.queues.first(seat):
-                return seat
+        for slot in slots:
+            self.queues.relieve_a_sibling(slot)
+            if self.queues.first(slot):
+                return slot
         return None
 
     def _order(self, worker: str, task: Task) -> Order:
-        seat = self.queues.begin(task) if task.seats else None
+        slot = self.queues.begin(task) if task.slots else None
         needs = []
-        if seat is not None and seat not in self.queues.aside:
-            peer = self.queues.seats[seat].peer
-            needs = [seat, peer] if peer and task.needs_peer else [seat]
-        self.orders[worker] = Order(task, seat, frozenset(needs))
+        if slot is not None and slot not in self.queues.quarantined:
+            peer = self.queues.slots[slot].peer
+            needs = [slot, peer] if peer and task.needs_peer else [slot]
+        self.orders[worker] = Order(task, slot, frozenset(needs))
         self._waiting.append(worker)
         return self.orders[worker]

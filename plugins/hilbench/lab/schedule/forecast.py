@@ -26,12 +26,12 @@ class Forecast:
 
 def forecast(
     tasks: Sequence[Task],
-    seats: Mapping[str, PoolSlot],
+    slots: Mapping[str, PoolSlot],
     workers: int,
     seconds_of: Callable[[Task], float] = attrgetter("seconds"),
 ) -> Forecast:
     """`seconds_of` tells how long a task turns out to take."""
-    dispatcher = Dispatcher(tasks, seats, workers)
+    dispatcher = Dispatcher(tasks, slots, workers)
     shares: dict[str, Share] = defaultdict(Share)
     clock, ends = 0.0, [(0.0, f"{number:09}") for number in range(workers)]
     while ends:
@@ -39,12 +39,12 @@ def forecast(
         if dispatcher.advance(worker) is None:
             dispatcher.remove(worker, has_begun=True)
         for starter in dispatcher.starters():
-            task, seat, _ = dispatcher.orders[starter]
+            task, slot, _ = dispatcher.orders[starter]
             switches = False
-            if seat is not None:
-                share = shares[seat]
+            if slot is not None:
+                share = shares[slot]
                 switches = bool(share.tasks) and share.tasks[-1].system != task.system
                 share.switches += switches
                 share.tasks.append(task)
-            heapq.heappush(ends, (clock + seconds_of(task) + switches * SWITCH_SECONDS, starter))
-    return Forecast(clock, {name: shares[name] for name in seats if name in shares})
+            heapq.heappush(ends, (clock + seconds_of(task) + (SWITCH_SECONDS if switches else 0), starter))
+    return Forecast(clock, {name: shares[name] for name in slots if name in shares})

@@ -15,9 +15,9 @@ class Task:
     """One test, as the schedule sees it."""
 
     index: int
-    """Its place in the collection."""
+    """Its position in the collection."""
     seconds: float = 0.0
-    seats: tuple[str, ...] = ()
+    slots: tuple[str, ...] = ()
     """The boards that could run it; none for a test that needs no board."""
     system: str | None = None
     bundle: str | None = None
@@ -49,33 +49,33 @@ def length(tasks: Iterable[Task]) -> float:
     return sum(task.seconds for task in tasks)
 
 
-def common_seats(bundle: Sequence[Task]) -> tuple[str, ...]:
-    seats = bundle[0].seats
+def common_slots(bundle: Sequence[Task]) -> tuple[str, ...]:
+    slots = bundle[0].slots
     for task in bundle[1:]:
-        seats = seats if task.seats == seats else tuple(seat for seat in seats if seat in task.seats)
-    return seats
+        slots = slots if task.slots == slots else tuple(slot for slot in slots if slot in task.slots)
+    return slots
 
 
-def share(tasks: Sequence[Task], most_seats: int, booked: Mapping[str, float]) -> dict[str, list[Task]]:
-    """One pool's tasks by seat, on at most `most_seats` if they allow it. `booked` is work already given."""
-    seats = list(dict.fromkeys(seat for choice in dict.fromkeys(t.seats for t in tasks) for seat in choice))
-    whole = [part for each in bundles(tasks) for part in ([each] if common_seats(each) else _apart(each))]
-    whole.sort(key=lambda bundle: (len(common_seats(bundle)) > 1, -length(bundle)))
-    loads = {seat: booked[seat] for seat in seats}
-    # A seat that some test cannot do without is in use anyway.
-    needed = {choice[0] for bundle in whole if len(choice := common_seats(bundle)) == 1}
-    in_use = sorted(seats, key=lambda seat: seat not in needed)[: max(most_seats, len(needed))]
-    fair = (1 + SLACK) * (length(tasks) + sum(loads[seat] for seat in in_use)) / max(len(in_use), 1)
+def share(tasks: Sequence[Task], most_slots: int, booked: Mapping[str, float]) -> dict[str, list[Task]]:
+    """One pool's tasks by slot, on at most `most_slots` if they allow it. `booked` is work already given."""
+    slots = list(dict.fromkeys(slot for choice in dict.fromkeys(t.slots for t in tasks) for slot in choice))
+    whole = [part for each in bundles(tasks) for part in ([each] if common_slots(each) else _apart(each))]
+    whole.sort(key=lambda bundle: (len(common_slots(bundle)) > 1, -length(bundle)))
+    loads = {slot: booked[slot] for slot in slots}
+    # A slot that some test cannot do without is in use anyway.
+    needed = {choice[0] for bundle in whole if len(choice := common_slots(bundle)) == 1}
+    in_use = sorted(slots, key=lambda slot: slot not in needed)[: max(most_slots, len(needed))]
+    fair = (1 + SLACK) * (length(tasks) + sum(loads[slot] for slot in in_use)) / max(len(in_use), 1)
     systems = _home_systems(whole, in_use)
-    shares: dict[str, list[Task]] = {seat: [] for seat in seats}
+    shares: dict[str, list[Task]] = {slot: [] for slot in slots}
     usable: dict[tuple[str, ...], Sequence[str]] = {}
     for bundle in whole:
-        able, wanted, seconds = common_seats(bundle), {task.system for task in bundle}, length(bundle)
+        able, wanted, seconds = common_slots(bundle), {task.system for task in bundle}, length(bundle)
         if able not in usable:
-            usable[able] = [seat for seat in in_use if seat in able] or able
+            usable[able] = [slot for slot in in_use if slot in able] or able
         best = min(usable[able], key=loads.__getitem__)
         if not wanted <= systems[best]:
-            ready = [seat for seat in usable[able] if wanted <= systems[seat]]
+            ready = [slot for slot in usable[able] if wanted <= systems[slot]]
             other = min(ready, key=loads.__getitem__, default=best)
             boot = SWITCH_SECONDS if shares[best] else 0.0
             if loads[other] + seconds <= fair or loads[other] <= loads[best] + boot:
@@ -92,19 +92,19 @@ def _apart(bundle: Sequence[Task]) -> list[list[Task]]:
     """No board can run all of it."""
     parts: dict[tuple[str, ...], list[Task]] = defaultdict(list)
     for task in bundle:
-        parts[task.seats].append(task)
+        parts[task.slots].append(task)
     return list(parts.values())
 
 
-def _home_systems(whole: Iterable[Sequence[Task]], seats: Iterable[str]) -> dict[str, set[str | None]]:
-    """Deals the seats out among the systems, in proportion to their work."""
+def _home_systems(whole: Iterable[Sequence[Task]], slots: Iterable[str]) -> dict[str, set[str | None]]:
+    """Deals the slots out among the systems, in proportion to their work."""
     work: dict[frozenset[str | None], float] = defaultdict(float)
     for bundle in whole:
         work[frozenset(task.system for task in bundle)] += length(bundle)
     dealt: Counter[frozenset[str | None]] = Counter()
     homes: dict[str, set[str | None]] = defaultdict(set)
-    for seat in seats:
+    for slot in slots:
         neediest = max(work, key=lambda systems: work[systems] / (dealt[systems] + 0.5))
         dealt[neediest] += 1
-        homes[seat] = set(neediest)
+        homes[slot] = set(neediest)
     return homes

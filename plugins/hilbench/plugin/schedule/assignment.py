@@ -1,4 +1,4 @@
-"""Puts a test on one board of its pool, and on a sibling when that one is set aside."""
+"""Puts a test on one board of its pool, and on a sibling when that one is quarantined."""
 
 import time
 from typing import NamedTuple, Protocol
@@ -7,6 +7,7 @@ import pytest
 
 from hilbench.board.board import Board
 from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
+from hilbench.lab.ownership.conflicts import Unavailable
 from hilbench.lab.schedule.queues import BoardQueues
 from hilbench.plugin import state
 from hilbench.plugin.collection import selection
@@ -14,49 +15,49 @@ from hilbench.plugin.schedule.survey import Survey
 from hilbench.plugin.verdict.crashes import crash_behind
 
 ASSIGNER = pytest.StashKey["BoardAssigner"]()
-SEAT = pytest.StashKey[str]()
+SLOT = pytest.StashKey[str]()
 BRING_UP_SECONDS = pytest.StashKey[float]()
 
 
 class Assignment(NamedTuple):
-    seat: str
-    aside: str | None
-    """Why that seat is set aside, if it is."""
+    slot: str
+    quarantine_reason: str | None
+    """Why that slot is quarantined, if it is."""
     place: str | None
-    """The physical board on which the test's comparison began."""
+    """The place on which the test's comparison began."""
 
 
 class BoardAssigner(Protocol):
-    def seat(self, item: pytest.Item) -> Assignment | None:
+    def assignment(self, item: pytest.Item) -> Assignment | None:
         """None for a test that was not foreseen."""
 
     def settle(self, item: pytest.Item, place: str) -> None:
-        """The test has got that physical board."""
+        """The test has got that place."""
 
     def move(self, item: pytest.Item, reason: str) -> None:
-        """Sets its board aside, so that `seat` gives a sibling if there is one."""
+        """Quarantines its board, so that `assignment` gives a sibling if there is one."""
 
 
 class SingleProcessAssigner:
     """Without xdist, pytest chooses the order and nobody else wants a board."""
 
     def __init__(self, session: pytest.Session, survey: Survey) -> None:
-        self._tasks = {session.items[task.index]: task for task in survey.tasks if task.seats}
-        self._queues = BoardQueues(self._tasks.values(), survey.seats, workers=1)
+        self._tasks = {session.items[task.index]: task for task in survey.tasks if task.slots}
+        self._queues = BoardQueues(self._tasks.values(), survey.slots, workers=1)
 
-    def seat(self, item: pytest.Item) -> Assignment | None:
+    def assignment(self, item: pytest.Item) -> Assignment | None:
         if item not in self._tasks:
             return None
-        seat = self._queues.begin(self._tasks[item])
-        return Assignment(seat, self._queues.aside.get(seat), self._queues.place_for(self._tasks[item]))
+        slot = self._queues.begin(self._tasks[item])
+        return Assignment(slot, self._queues.quarantined.get(slot), self._queues.place_for(self._tasks[item]))
 
     def settle(self, item: pytest.Item, place: str) -> None:
         self._queues.settle(self._tasks[item], place)
 
     def move(self, item: pytest.Item, reason: str) -> None:
-        seat = self._queues.begin(self._tasks[item])
+        slot = self._queues.begin(self._tasks[item])
         self._queues.put_back(self._tasks[item])
-        self._queues.set_aside(seat, reason)
+        self._queues.quarantine(slot, reason)
 
 
 def take_board(item: pytest.Item, pool: str, system: str | None) -> Board:
@@ -70,46 +71,47 @@ def _take(item: pytest.Item, pool: str, system: str | None) -> Board:
     """Nothing has been measured yet, so trying again here hides no result."""
     lab, assigner = state.lab(item.config), item.config.stash.get(ASSIGNER, None)
     names = selection.seat_names(item.config, pool)
-    if assigner is None or assigner.seat(item) is None:
+    if assigner is None or assigner.assignment(item) is None:
         return _try(item, names[0], system)
-    while (found := assigner.seat(item)) and found.aside is None:
-        seat = item.stash[SEAT] = found.seat
-        lab.pin(seat, found.place)
+    while (found := assigner.assignment(item)) and found.quarantine_reason is None:
+        slot = item.stash[SLOT] = found.slot
+        lab.pin(slot, found.place)
+        was_out = lab.is_set_aside(slot)
         try:
-            board = _insist(item, seat, system, has_siblings=len(names) > 1)
+            board = _insist(item, slot, system, has_siblings=len(names) > 1)
+        except SoftwareCrash:
+            raise
         except InvalidMeasurement as error:
-            if isinstance(error, SoftwareCrash):
+            if not lab.is_set_aside(slot) and not (len(names) > 1 and isinstance(error, BoardFault)):
                 raise
-            if not lab.is_set_aside(seat) and not (len(names) > 1 and isinstance(error, BoardFault)):
-                raise
-            is_said = "set aside" in str(error)
-            assigner.move(item, str(error) if is_said else f"{seat} is set aside: {error}")
+            is_said = was_out and not isinstance(error, Unavailable)  # the quarantine itself refused
+            assigner.move(item, str(error) if is_said else f"{slot} is set aside: {error}")
             if len(names) == 1:
                 raise
         else:
-            lab.pin(seat, board.fingerprint.place)
-            assigner.settle(item, board.fingerprint.place or seat)
+            lab.pin(slot, board.fingerprint.place)
+            assigner.settle(item, board.fingerprint.place or slot)
             return board
     assert found is not None
-    raise BoardFault(found.aside)
+    raise BoardFault(found.quarantine_reason)
 
 
-def _insist(item: pytest.Item, seat: str, system: str | None, *, has_siblings: bool) -> Board:
+def _insist(item: pytest.Item, slot: str, system: str | None, *, has_siblings: bool) -> Board:
     """In a pool, a board uses up its tries on one test, which then moves on and is not lost."""
     lab = state.lab(item.config)
-    for _ in range(state.places(item.config)[seat].settings.set_aside_after - 1 if has_siblings else 0):
+    for _ in range(state.places(item.config)[slot].settings.set_aside_after - 1 if has_siblings else 0):
         try:
-            return _try(item, seat, system)
+            return _try(item, slot, system)
         except BoardFault:
-            if lab.is_set_aside(seat):
+            if lab.is_set_aside(slot):
                 raise
-    return _try(item, seat, system)
+    return _try(item, slot, system)
 
 
-def _try(item: pytest.Item, seat: str, system: str | None) -> Board:
+def _try(item: pytest.Item, slot: str, system: str | None) -> Board:
     """A candidate that took its board down with it gets no other try, here or on a sibling."""
     try:
-        return state.lab(item.config).take(seat, system)
+        return state.lab(item.config).take(slot, system)
     except BoardFault as fault:
         if crash := crash_behind(fault):
             raise crash from None

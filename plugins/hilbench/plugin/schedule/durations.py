@@ -8,9 +8,7 @@ import pytest
 
 from hilbench.errors import InputError
 from hilbench.measurement.quantity import Dimension, parse_quantity
-from hilbench.plugin.collection.selection import parameters
 from hilbench.plugin.options import LENGTHS
-from hilbench.plugin.schedule.source import written_durations
 
 _OVERHEAD = 1.0
 """Seconds that a test spends beyond its measurements, until a run has shown better."""
@@ -46,14 +44,10 @@ class RememberedDurations:
 
 
 def declared_seconds(item: pytest.Item) -> float | None:
-    """From its `hil_duration` marker, or else from the `duration=` settings that its source spells out."""
+    """From its `hil_duration` marker."""
     length, marker = item.config.getoption("hil_length"), item.get_closest_marker("hil_duration")
     if marker is None:
-        names = {"hil_length": length, **parameters(item)}
-        try:
-            return sum(map(_seconds, written_durations(getattr(item, "function", None), names))) or None
-        except InputError:  # the test will report it
-            return None
+        return None
     try:
         if len(marker.args) > 1 or marker.kwargs.keys() - set(LENGTHS) or not (marker.args or marker.kwargs):
             raise InputError(_USAGE)

@@ -8,14 +8,10 @@ from contextlib import suppress
 import pytest
 
 from hilbench.plugin import state
-from hilbench.plugin.collection import selection
-from hilbench.plugin.progress import CHANNEL
 from hilbench.plugin.schedule import run_estimate
 from hilbench.plugin.schedule.assignment import ASSIGNER, BRING_UP_SECONDS, SingleProcessAssigner
 from hilbench.plugin.schedule.durations import RememberedDurations
-from hilbench.plugin.schedule.hooks import DIST
-from hilbench.plugin.schedule.survey import Survey, survey
-from hilbench.plugin.xdist.worker import Worker
+from hilbench.plugin.schedule.survey import SURVEY, take_survey
 
 _PHASES = pytest.StashKey[list[pytest.TestReport]]()
 
@@ -23,9 +19,8 @@ _PHASES = pytest.StashKey[list[pytest.TestReport]]()
 class Planner:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._input = getattr(config, "workerinput", {})
+        self._is_worker = hasattr(config, "workerinput")
         self._memory = RememberedDurations(config)
-        self._survey: Survey | None = None
         self._indexes: dict[pytest.Item, int] = {}
         self._is_mid_line = True
         self._terminal: int | None = None
@@ -33,36 +28,26 @@ class Planner:
             self._terminal = os.dup(sys.stdout.fileno())
 
     def print(self, text: str) -> None:
-        start, self._is_mid_line = "\n" * self._is_mid_line, False
+        start, self._is_mid_line = "\n" if self._is_mid_line else "", False
         line = f"{start}{text if text.startswith('hilbench') else f'hilbench: {text}'}\n"
         with suppress(OSError):
             os.write(self._terminal or 1, line.encode(errors="replace"))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, None, None]:
-        """The survey must reach the controller before xdist's list of tests does."""
+        """Under xdist the workers take the survey, and the controller announces it."""
+        config, survey = self._config, None
         self._indexes = {item: index for index, item in enumerate(session.items)}
-        channel = self._input.get(CHANNEL)
-        # pytest calls this hook while it raises a usage error, too.
-        if sys.exc_info()[1] is None and any(map(selection.is_board_test, session.items)):
-            try:
-                selection.chosen_boards(self._config)
-                self._survey = survey(session, self._memory, self._input.get(DIST, "no"))
-            except pytest.UsageError as error:
-                if channel is not None:
-                    channel.send(("refuse", {"text": str(error)}))
-                elif not self._config.getoption("collectonly"):
-                    raise
-        if self._survey is not None and channel is not None:
-            channel.send(("survey", self._survey.as_message()))
-            self._config.pluginmanager.register(Worker(self._config, channel), "hilbench-worker")
+        try:
+            survey = None if self._is_worker else take_survey(session)
+        except pytest.UsageError:
+            if not config.option.collectonly:
+                raise
         yield
-        if self._survey is not None and channel is None:
-            self._config.stash[ASSIGNER] = SingleProcessAssigner(session, self._survey)
-            workers = len(getattr(self._config.option, "tx", ())) if self._config.option.collectonly else 1
-            run_estimate.announce(
-                self._config, self._survey, [item.nodeid for item in session.items], workers or 1
-            )
+        if survey is not None:
+            config.stash[ASSIGNER] = SingleProcessAssigner(session, survey)
+            workers = len(getattr(config.option, "tx", ())) if config.option.collectonly else 1
+            run_estimate.announce(config, survey, [item.nodeid for item in session.items], workers or 1)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -80,9 +65,10 @@ class Planner:
         phases.append(report)
         if report.when == "teardown":
             del item.stash[_PHASES]
-            if self._survey and [phase.passed for phase in phases] == [True] * 3:
+            survey = self._config.stash.get(SURVEY, None)
+            if survey and len(phases) == 3 and all(phase.passed for phase in phases):
                 seconds = sum(phase.duration for phase in phases) - item.stash.get(BRING_UP_SECONDS, 0.0)
-                tags["duration"] = self._survey.declared.get(index), max(seconds, 0.0)
+                tags["duration"] = survey.declared.get(index), max(seconds, 0.0)
         return report
 
     def pytest_runtest_logstart(self) -> None:
@@ -90,7 +76,7 @@ class Planner:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._is_mid_line = True
-        if (duration := getattr(report, "hilbench", {}).get("duration")) and not self._input:
+        if (duration := getattr(report, "hilbench", {}).get("duration")) and not self._is_worker:
             self._memory.note(report.nodeid, *duration)
 
     def pytest_sessionfinish(self) -> None:

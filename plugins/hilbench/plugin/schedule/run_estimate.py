@@ -17,19 +17,23 @@ _MOST_NAMED = 10
 
 def announce(config: pytest.Config, survey: Survey, nodeids: Sequence[str], workers: int) -> None:
     """Raises UsageError if the tests with an estimate alone would outlast the deadline."""
-    tasks, unknown = [task for task in survey.tasks if task.seats], set(survey.unknown)
-    whole = forecast(tasks, survey.seats, workers)
+    tasks, unknown = [task for task in survey.tasks if task.slots], set(survey.unknown)
+    whole = forecast(tasks, survey.slots, workers)
     known = [task for task in tasks if task.index not in unknown]
-    seconds = forecast(known, survey.seats, workers).seconds if unknown else whole.seconds
+    seconds = forecast(known, survey.slots, workers).seconds if unknown else whole.seconds
     total = _amount(seconds, len(known), len(unknown))
     lines = [f"hilbench: expected length of the run, with {count(workers, 'worker')}: {total}"]
     width = max(map(len, whole.shares))
     for name, share in whole.shares.items():
         timed = [task for task in share.tasks if task.index not in unknown]
         untimed = len(share.tasks) - len(timed)
-        facts = [count(len(share.tasks), "test"), *[f"{untimed} without an estimate"] * bool(untimed)]
-        facts += [f"{count(share.switches, 'change')} of system"] * bool(share.switches)
-        facts += [f"in the pool {survey.seats[name].pool}"] * (survey.seats[name].pool != name)
+        facts = [count(len(share.tasks), "test")]
+        if untimed:
+            facts.append(f"{untimed} without an estimate")
+        if share.switches:
+            facts.append(f"{count(share.switches, 'change')} of system")
+        if survey.slots[name].pool != name:
+            facts.append(f"in the pool {survey.slots[name].pool}")
         amount = _amount(length(timed) + share.switches * SWITCH_SECONDS, len(timed), untimed)
         lines.append(f"  {name:{width}}  expected {amount} ({', '.join(facts)})")
     lines += _without_estimate([nodeids[index] for index in survey.unknown], config.getoption("verbose") > 0)
@@ -41,7 +45,7 @@ def announce(config: pytest.Config, survey: Survey, nodeids: Sequence[str], work
         terminal.flush()
     end = deadline.end(config)
     if end is not None and seconds > end - time.time():
-        more = ", use `-n auto`" if workers < len(survey.seats) else ""
+        more = ", use `-n auto`" if workers < len(survey.slots) else ""
         raise pytest.UsageError(
             f"the plan cannot meet its deadline: it needs {total}, and --hil-deadline leaves"
             f" {spell(end - time.time())}; select fewer tests{more} or choose a shorter --hil-length"
@@ -61,4 +65,6 @@ def _without_estimate(nodeids: Sequence[str], in_full: bool) -> Iterator[str]:
 
 
 def _amount(seconds: float, timed: int, untimed: int) -> str:
-    return "unknown" if not timed else f"{'at least ' * bool(untimed)}{spell(seconds)}"
+    if not timed:
+        return "unknown"
+    return f"at least {spell(seconds)}" if untimed else spell(seconds)

@@ -1,5 +1,6 @@
 """The collected tests and the boards, as the schedule needs them. Under xdist the workers send this."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from statistics import median
@@ -13,36 +14,42 @@ from hilbench.plugin import state
 from hilbench.plugin.collection import selection
 from hilbench.plugin.schedule.durations import RememberedDurations, declared_seconds
 
+SURVEY = pytest.StashKey["Survey"]()
 _GUESS = 60.0
 
 
 @dataclass
 class Survey:
     tasks: list[Task]
-    seats: dict[str, PoolSlot]
+    slots: dict[str, PoolSlot]
     declared: dict[int, float | None]
     """By each board test that is going to run."""
     unknown: list[int]
     """Those of them without an estimate. Their tasks carry a guess."""
 
     def as_message(self) -> dict[str, Any]:
-        seats = {name: astuple(seat) for name, seat in self.seats.items()}
+        slots = {name: astuple(slot) for name, slot in self.slots.items()}
         # execnet would spell out a large pool again for each test.
-        choices = {choice: n for n, choice in enumerate(dict.fromkeys(task.seats for task in self.tasks))}
-        tasks = [{**vars(task), "seats": choices[task.seats]} for task in self.tasks]
-        return {**vars(self), "seats": seats, "tasks": tasks, "choices": list(choices)}
+        choices = {choice: n for n, choice in enumerate(dict.fromkeys(task.slots for task in self.tasks))}
+        tasks = [{**vars(task), "slots": choices[task.slots]} for task in self.tasks]
+        return {**vars(self), "slots": slots, "tasks": tasks, "choices": list(choices)}
 
     @classmethod
     def from_message(cls, message: dict[str, Any]) -> "Survey":
-        tasks = [Task(**{**task, "seats": message["choices"][task["seats"]]}) for task in message["tasks"]]
-        seats = {name: PoolSlot(*seat) for name, seat in message["seats"].items()}
-        return cls(tasks, seats, message["declared"], message["unknown"])
+        tasks = [Task(**{**task, "slots": message["choices"][task["slots"]]}) for task in message["tasks"]]
+        slots = {name: PoolSlot(*slot) for name, slot in message["slots"].items()}
+        return cls(tasks, slots, message["declared"], message["unknown"])
 
 
-def survey(session: pytest.Session, memory: RememberedDurations, dist: str) -> Survey | None:
-    """None if no board test is going to run. `dist` is xdist's mode."""
-    items, places = session.items, state.places(session.config)
-    choices = [() if _will_skip(item) else _seats(item) for item in items]
+def take_survey(session: pytest.Session, dist: str = "no") -> Survey | None:
+    """At the end of collection. None if no board test is going to run. `dist` is xdist's mode."""
+    config, items = session.config, session.items
+    # pytest ends the collection while it raises a usage error, too.
+    if sys.exc_info()[1] is not None or not any(map(selection.is_board_test, items)):
+        return None
+    selection.chosen_boards(config)
+    targets, memory = state.places(config), RememberedDurations(config)
+    choices = [() if _will_skip(item) else _slots(item) for item in items]
     declared = {
         index: declared_seconds(item)
         for index, item in enumerate(items)
@@ -57,36 +64,39 @@ def survey(session: pytest.Session, memory: RememberedDurations, dist: str) -> S
         _task(index, item, choices[index], guess if index in unknown else estimates.get(index) or 0.0, dist)
         for index, item in enumerate(items)
     ]
-    names = dict.fromkeys(seat for choice in dict.fromkeys(choices) for seat in choice)
-    return Survey(tasks, {name: _seat(name, places) for name in names}, declared, sorted(unknown))
+    names = dict.fromkeys(slot for choice in dict.fromkeys(choices) for slot in choice)
+    config.stash[SURVEY] = Survey(
+        tasks, {name: _slot(name, targets) for name in names}, declared, sorted(unknown)
+    )
+    return config.stash[SURVEY]
 
 
-def _seat(name: str, places: Mapping[str, TargetConfig]) -> PoolSlot:
-    settings = places[name].settings
-    peer = settings.peer if settings.peer in places else None
-    return PoolSlot(places[name].pool, tuple(settings.system_names), peer)
+def _slot(name: str, targets: Mapping[str, TargetConfig]) -> PoolSlot:
+    settings = targets[name].settings
+    peer = settings.peer if settings.peer in targets else None
+    return PoolSlot(targets[name].pool, tuple(settings.system_names), peer)
 
 
-def _task(index: int, item: pytest.Item, seats: tuple[str, ...], seconds: float, dist: str) -> Task:
-    group = _group(item) if seats or dist == "loadgroup" else None
+def _task(index: int, item: pytest.Item, slots: tuple[str, ...], seconds: float, dist: str) -> Task:
+    group = _group(item) if slots or dist == "loadgroup" else None
     scope = {"loadfile": str(item.path), "loadscope": item.listchain()[-2].nodeid}.get(dist)
-    if not seats:
+    if not slots:
         return Task(index, bundle=group or scope)
-    place, system = state.places(item.config)[seats[0]], selection.parameters(item).get("hil_system")
+    target, system = state.places(item.config)[slots[0]], selection.parameters(item).get("hil_system")
     bundle = group or scope or (system and _but_for_its_system(item))
     return Task(
         index,
         seconds,
-        seats,
-        system or next(iter(place.settings.system_names), None),
-        bundle=bundle and f"{place.pool} {bundle}",
+        slots,
+        system or next(iter(target.settings.system_names), None),
+        bundle=bundle and f"{target.pool} {bundle}",
         is_compared=bool(group or system),
         needs_peer="peer" in selection.needs(item),
         keeps_order=bool(group or scope),
     )
 
 
-def _seats(item: pytest.Item) -> tuple[str, ...]:
+def _slots(item: pytest.Item) -> tuple[str, ...]:
     pool = selection.driven_pool(item)
     if selection.is_board_test(item):
         return selection.seat_names(item.config, pool)

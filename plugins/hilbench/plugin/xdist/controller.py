@@ -1,142 +1,125 @@
-"""The xdist controller's side of a run with board tests: it answers the workers' requests."""
+"""The xdist controller in a run that has a place. Without board tests it leaves everything to xdist."""
 
-from collections.abc import Sequence
+import signal
+import threading
+import time
+from collections.abc import Generator, Sequence
+from functools import partial
 from typing import Any
 
 import pytest
-from xdist.report import report_collection_diff
 
-from hilbench.lab.schedule.dispatcher import Dispatcher
-from hilbench.plugin.schedule import run_estimate
+from hilbench.plugin import deadline
+from hilbench.plugin.progress import CHANNEL, say
+from hilbench.plugin.schedule.hooks import SIGNALLED_AT
 from hilbench.plugin.schedule.survey import Survey
+from hilbench.plugin.verdict import exits
+from hilbench.plugin.xdist import internals
 from hilbench.plugin.xdist.lost_tests import LostTests
+from hilbench.plugin.xdist.scheduling import BoardScheduling, send
+from hilbench.plugin.xdist.worker import DIST, SIGNALS
+
+_GRACE_SECONDS = 8.0
+"""For the workers to clean up after a signal. The reports take the rest of ten seconds."""
 
 
-class BoardScheduling:
-    """An xdist scheduler. Its nodes are xdist's handles of the workers."""
+class XdistController:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._loop = internals.ControllerLoop(config)
+        self._lost = LostTests(config)
+        self._workers = 0
+        self._live_nodes: set[Any] = set()
+        self._scheduler = internals.SchedulerChoice(None)
+        self._scheduling: BoardScheduling | None = None
+        self._kill_timer: threading.Timer | None = None
+        self._handlers: dict[int, Any] = {}
+        config.pluginmanager.register(self._lost)
 
-    def __init__(self, config: pytest.Config, survey: Survey, lost: LostTests, workers: int) -> None:
-        self.config = config  # rerun plugins read it
-        self._survey = survey
-        self._lost = lost
-        self._workers = workers
-        self._nodes: dict[str, Any] = {}
-        self._collections: dict[str, Sequence[str]] = {}
-        self._nodeids: Sequence[str] = ()
-        self._idle: list[str] = []
-        self._running: set[str] = set()
-        self._last_seat: dict[str, str | None] = {}
-        self._for_each = [task for task in survey.tasks if not task.seats and config.option.dist == "each"]
-        shared = [task for task in survey.tasks if task.seats or not self._for_each]
-        self._dispatcher = Dispatcher(shared, survey.seats, workers)
+    def pytest_xdist_setupnodes(self, specs: Sequence[object]) -> None:
+        self._workers = len(specs)
 
-    @property
-    def nodes(self) -> list[Any]:
-        return list(self._nodes.values())
+    @pytest.hookimpl(wrapper=True)
+    def pytest_xdist_make_scheduler(self) -> Generator[None, object, object]:
+        self._scheduler.chosen = yield
+        return self._scheduler
 
-    @property
-    def collection_is_completed(self) -> bool:
-        return bool(self._nodeids) or len(self._collections) >= self._workers
+    def pytest_configure_node(self, node: Any) -> None:
+        self._live_nodes.add(node)
+        channel = node.gateway.newchannel()
+        channel.setcallback(lambda message: self._loop.call_soon(partial(self._receive, node, *message)))
+        node.workerinput[CHANNEL] = channel
+        node.workerinput[DIST] = self._config.getoption("dist")
+        node.workerinput[deadline.KEY] = deadline.end(self._config)
 
-    @property
-    def has_pending(self) -> bool:
-        return bool(self._nodeids)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        """xdist does not tell its scheduler of a worker that stopped early, whose boards others may await."""
+        self._live_nodes.discard(node)
+        if self._scheduling is not None and error is None:
+            self._loop.stop(self._loop.stop_reason or internals.stop_reason(node))
+            self._scheduling.remove_node(node)
 
-    @property
-    def tests_finished(self) -> bool:
-        return bool(self._nodeids) and not self._dispatcher.orders and not self._dispatcher.has_more()
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            outcome = yield
+        except KeyboardInterrupt:
+            if self._scheduling is not None and session.shouldfail and self._kill_timer is None:
+                raise session.Failed(session.shouldfail) from None  # -x: status 1, as without xdist
+            raise
+        finally:
+            if self._kill_timer is not None:
+                self._kill_timer.cancel()
+        if self._scheduling is not None:
+            self._scheduling.report_the_rest()
+        return outcome
 
-    def add_node(self, node: Any) -> None:
-        self._nodes[node.gateway.id] = node
+    def pytest_unconfigure(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
 
-    def add_node_collection(self, node: Any, collection: Sequence[str], *_: object) -> None:
-        name = node.gateway.id
-        first, expected = next(iter(self._collections.items()), (name, collection))
-        if difference := report_collection_diff(expected, collection, first, name):
-            raise pytest.UsageError(difference)
-        self._collections[name] = expected
-        if not self._nodeids:
-            self._dispatcher.give(name, self._for_each)
+    def _receive(self, node: Any, request: str, details: dict[str, Any]) -> None:
+        if request == "say":
+            say(self._config, details["text"])
+        elif request == "refuse":
+            raise pytest.UsageError(details["text"])
+        elif request == "survey" and self._scheduling is None:
+            self._schedule_boards(Survey.from_message(details))
+        elif self._scheduling is not None:
+            self._scheduling.request(node, request, details)
 
-    def schedule(self) -> None:
-        if not self._nodeids:
-            self._nodeids = next(iter(self._collections.values()))
-            run_estimate.announce(self.config, self._survey, self._nodeids, self._workers)
-        self._answer()
+    def _schedule_boards(self, survey: Survey) -> None:
+        """A worker sends its survey ahead of its collection, so xdist's scheduler has had none yet."""
+        self._scheduling = BoardScheduling(self._config, survey, self._lost, self._workers)
+        for node in self._scheduler.nodes:
+            self._scheduling.add_node(node)
+        self._scheduler.chosen = self._scheduling
+        self._config.pluginmanager.getplugin(exits.NAME).take_charge()
+        for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                self._handlers[number] = signal.signal(number, self._on_signal)
 
-    def mark_test_complete(self, node: Any, item_index: int, duration: float = 0) -> None:
-        self._running.discard(node.gateway.id)
-        self._dispatcher.finish(node.gateway.id)
+    def _on_signal(self, number: int, frame: object) -> None:
+        """Raising here would drop the reports that are still on their way."""
+        if self._kill_timer is None:
+            self._config.stash[SIGNALLED_AT] = time.monotonic()
+            self._kill_timer = threading.Timer(_GRACE_SECONDS, self._loop.call_soon, [self._kill_workers])
+            self._kill_timer.daemon = True
+            self._kill_timer.start()
+            # The signal may have arrived inside the queue's lock.
+            reason = f"stopped by {signal.Signals(number).name}"
+            threading.Thread(
+                target=self._loop.call_soon, args=[partial(self._stop, reason)], daemon=True
+            ).start()
 
-    def mark_test_pending(self, item: str) -> None:
-        """A rerun plugin asks for it. Only a test without a board gets here."""
-        self._dispatcher.add(self._survey.tasks[self._nodeids.index(item)])
+    def _stop(self, reason: str) -> None:
+        self._lost.stop_reason = reason
+        self._loop.stop(reason)
+        self._loop.limit_restarts(0)
+        for node in self._live_nodes:
+            send(node, "interrupt")
 
-    def remove_node(self, node: Any) -> str | None:
-        """Returns the test that xdist should report as crashed. A board test is reported here instead."""
-        name = node.gateway.id
-        if self._nodes.pop(name, None) is None:
-            return None
-        order, has_begun = self._dispatcher.orders.get(name), name in self._running
-        self._dispatcher.remove(name, has_begun=has_begun)
-        self._idle = [each for each in self._idle if each != name]
-        self._answer()
-        if order is None or not has_begun:
-            return None
-        if order.seat is None:
-            return self._nodeids[order.task.index]
-        self._lost.cut_off(node, self._nodeids[order.task.index], order)
-        return None
-
-    def report_the_rest(self) -> None:
-        for task in self._dispatcher.remaining() if self._nodeids else ():
-            self._lost.never_ran(self._nodeids[task.index], task)
-
-    def request(self, node: Any, request: str, details: dict[str, Any]) -> None:
-        name, dispatcher = node.gateway.id, self._dispatcher
-        if name not in self._nodes:
-            return
-        if request == "next":
-            if seat := details["aside"]:
-                dispatcher.queues.set_aside(seat, f"{seat} is set aside after failing again and again")
-            self._idle.append(name)
-        elif request == "settle":
-            dispatcher.queues.settle(dispatcher.orders[name].task, details["place"])
-        elif request == "move":
-            dispatcher.move(name, details["reason"])
-        self._answer()
-
-    def _answer(self) -> None:
-        dispatcher = self._dispatcher
-        is_ending = self.config.pluginmanager.getplugin("dsession").shouldstop
-        while self._idle and self._nodeids:
-            name = self._idle.pop(0)
-            if is_ending or self._nodes[name].shutting_down or dispatcher.advance(name) is None:
-                self._nodes[name].shutdown()
-        for name in dispatcher.starters():
-            if name in self._running or not (is_ending or self._nodes[name].shutting_down):
-                self._running.add(name)
-                send(self._nodes[name], "order", **self._order(name))
-
-    def _order(self, name: str) -> dict[str, Any]:
-        task, seat, _ = self._dispatcher.orders[name]
-        likely, last = self._dispatcher.likely_next(name), self._last_seat.get(name)
-        self._last_seat[name] = seat
-        # Any other test keeps the session's fixtures alive, in case more work turns up for this worker.
-        other = (task.index + 1) % len(self._nodeids) if self._dispatcher.has_more() else task.index
-        following = other if likely is None else likely.index
-        return {
-            "index": task.index,
-            "seat": seat,
-            "aside": self._dispatcher.queues.aside.get(seat or ""),
-            "place": self._dispatcher.queues.place_for(task),
-            "done_with": last if last and last != seat and not self._dispatcher.queues.first(last) else None,
-            "likely": None if following == task.index else following,
-        }
-
-
-def send(node: Any, command: str, **details: object) -> None:
-    try:
-        node.sendcommand(command, **details)
-    except OSError:  # it has crashed, and xdist is about to say so
-        return
+    def _kill_workers(self) -> None:
+        for node in self._live_nodes:
+            say(self._config, f"{node.gateway.id} did not stop in time; the next run cleans its board up")
+            internals.kill(node)

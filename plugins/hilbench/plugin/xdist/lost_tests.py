@@ -22,7 +22,8 @@ class LostTests:
         self._config = config
         self._phases: dict[Any, dict[str, pytest.TestReport]] = {}
         self._virtual_pools: set[str | None] = set()
-        self.reason = "crashed"
+        self.stop_reason: str | None = None
+        """Set once the controller stops the workers itself."""
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         node = getattr(report, "node", None)
@@ -36,9 +37,9 @@ class LostTests:
         phases = {when: r for when, r in self._phases.pop(node, {}).items() if r.nodeid == nodeid}
         if "teardown" in phases and all(r.passed or r.failed or r.skipped for r in phases.values()):
             return
-        where = f" on {order.seat}" if order.seat else ""
+        where = f" on {order.slot}" if order.slot else ""
         earlier = "".join(f"; before that: {_last_words(each)}" for each in phases.values() if each.failed)
-        what = "crashed" if self.reason == "crashed" else f"was {self.reason}"
+        what = "crashed" if self.stop_reason is None else f"was {self.stop_reason}"
         cause = f"the worker {node.gateway.id} {what} while it ran this test{where}{earlier}"
         self._report(node, nodeid, order.task, cause, list(phases.values()))
 
@@ -54,8 +55,8 @@ class LostTests:
         function, bracket, ids = rest.partition("[")
         name = function.rpartition("::")[2] + bracket + ids
         extras: dict[str, Any] = {}
-        if task.seats:
-            judged = self._account(nodeid, rest, task, cause)
+        if task.slots:
+            judged = self._judged_test(nodeid, rest, task, cause)
             tags = {"unplaced": False, "order": task.index, "account": judged.model_dump_json()}
             extras = {"hilbench": tags, "user_properties": junit.properties(judged)}
 
@@ -70,11 +71,11 @@ class LostTests:
         if not has_ended:
             log("call", is_failure=True)
         log("teardown", is_failure=has_ended, **extras)
-        if task.seats and self._config.getoption("allure_report_dir", None):
+        if task.slots and self._config.getoption("allure_report_dir", None):
             _tell_allure(nodeid, name, cause, page_label(self._config, nodeid))
 
-    def _account(self, nodeid: str, name: str, task: Task, cause: str) -> JudgedTest:
-        pool = state.places(self._config)[task.seats[0]].pool
+    def _judged_test(self, nodeid: str, name: str, task: Task, cause: str) -> JudgedTest:
+        pool = state.places(self._config)[task.slots[0]].pool
         return JudgedTest(
             test=without_board(name, pool),
             nodeid=nodeid,

@@ -8,7 +8,6 @@ import gc
 import queue
 import signal
 import threading
-import time
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -17,24 +16,43 @@ from typing import Any
 import pytest
 
 from hilbench.plugin import state
-from hilbench.plugin.schedule.assignment import ASSIGNER, SEAT, Assignment
+from hilbench.plugin.progress import CHANNEL
+from hilbench.plugin.schedule.assignment import ASSIGNER, SLOT, Assignment
+from hilbench.plugin.schedule.survey import take_survey
+from hilbench.plugin.xdist import internals
 from hilbench.target import stop_requests
 
+DIST = "hilbench_dist"
+"""In a worker's input."""
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Worker:
-    def __init__(self, config: pytest.Config, channel: Any) -> None:
+class XdistWorker:
+    def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._channel = channel
+        self._input: dict[str, Any] = vars(config)["workerinput"]
+        self._channel = self._input[CHANNEL]
         self._inbox: queue.SimpleQueue[tuple[str, dict[str, Any]]] = queue.SimpleQueue()
         self._order: dict[str, Any] = {}
         self._is_stopping = self._is_interruptible = False
-        config.stash[ASSIGNER] = self
 
-    def seat(self, item: pytest.Item) -> Assignment | None:
+    def join(self, session: pytest.Session) -> None:
+        """Sends the survey, and takes charge of this process if a board test is going to run."""
+        try:
+            survey = take_survey(session, self._input[DIST])
+        except pytest.UsageError as error:
+            self._send("refuse", text=str(error))
+            return
+        if survey is not None:
+            self._send("survey", **survey.as_message())
+            self._config.stash[ASSIGNER] = self
+            self._config.pluginmanager.register(self, "hilbench-worker")
+
+    def assignment(self, item: pytest.Item) -> Assignment | None:
         order = self._order
-        return None if order["seat"] is None else Assignment(order["seat"], order["aside"], order["place"])
+        return (
+            None if order["slot"] is None else Assignment(order["slot"], order["quarantined"], order["place"])
+        )
 
     def settle(self, item: pytest.Item, place: str) -> None:
         self._send("settle", place=place)
@@ -44,22 +62,22 @@ class Worker:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        plugins = self._config.pluginmanager.get_plugins()
-        xdist: Any = next(each for each in plugins if type(each).__name__ == "WorkerInteractor")
+        xdist = internals.WorkerLink(self._config)
         for number in SIGNALS:
             if number is signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, partial(self._on_signal, session))
-        xdist.channel.setcallback(self._on_command, endmarker=("interrupt", {}))
+        xdist.on_shutdown(partial(self._inbox.put, ("shutdown", {})))
+        self._channel.setcallback(self._on_command, endmarker=("interrupt", {}))
         gc.freeze()  # else each worker's exit spends half a second collecting its imports
         last: pytest.Item | None = None
         try:
             while (item := self._next(session, last)) is not None:
                 self._tear_down(session, last, item)
-                xdist.item_index, last, start = self._order["index"], item, time.perf_counter()
+                xdist.begin_test(self._order["index"])
+                last = item
                 likely = None if self._order["likely"] is None else session.items[self._order["likely"]]
                 self._config.hook.pytest_runtest_protocol(item=item, nextitem=likely)
-                seconds = time.perf_counter() - start
-                xdist.sendevent("runtest_protocol_complete", item_index=xdist.item_index, duration=seconds)
+                self._send("done")
         except KeyboardInterrupt:  # left to xdist, it would count as a crash and start another worker
             session.shouldstop = "interrupted"
         finally:
@@ -85,8 +103,8 @@ class Worker:
     def _next(self, session: pytest.Session, last: pytest.Item | None) -> pytest.Item | None:
         if session.shouldfail or session.shouldstop:
             return None
-        lab, seat = self._config.stash.get(state.LAB, None), last.stash.get(SEAT, None) if last else None
-        self._order = self._ask("next", aside=seat if lab and seat and lab.is_set_aside(seat) else None)
+        lab, slot = self._config.stash.get(state.LAB, None), last.stash.get(SLOT, None) if last else None
+        self._order = self._ask("next", quarantined=slot if lab and slot and lab.is_set_aside(slot) else None)
         if not self._order or self._is_stopping:
             return None
         if lab and self._order["done_with"]:
