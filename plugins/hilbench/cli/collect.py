@@ -118,11 +118,8 @@ def _show(run: "SavedRecord") -> bool:
         if len(worst) < len(numbered):
             click.echo(f"(the worst {len(worst)} of {len(numbered)}; --json has them all)")
         print_table(measurement, [], all_metrics(measurement))
-    for line in [
-        *measurement.faults,
-        *[VIRTUAL] * record.board.virtual,
-        "nothing was judged against a budget",
-    ]:
+    labels = [VIRTUAL] if record.board.virtual else []
+    for line in [*measurement.faults, *labels, "nothing was judged against a budget"]:
         click.echo(f"note: {line}")
     click.echo()
     return True

@@ -52,10 +52,10 @@ def _list(path: Path, chosen: Filter, last: int) -> None:
 
 def _row(saved: History, run: Run, chosen: Filter) -> tuple[str, ...]:
     rows = matching_rows(saved, replace(chosen, run=run.id))
-    boards = {(row["place"] or row["board"]) + " (virtual)" * row["virtual"] for row in rows}
+    boards = {(row["place"] or row["board"]) + (" (virtual)" if row["virtual"] else "") for row in rows}
     verdicts = Counter({row["nodeid"]: row["verdict"] for row in rows}.values())
     tests = [f"{number} {verdict}" for verdict, number in sorted(verdicts.items())]
-    summary = ", ".join(tests) + " (unfinished)" * (not run.complete)
+    summary = ", ".join(tests) + ("" if run.complete else " (unfinished)")
     about = (run.revision or "-", run.branch or "-", ", ".join(sorted(boards)), summary, run.link or "-")
     return (run.id[:8], when(run.started), *about)
 

@@ -9,8 +9,8 @@ import click
 from hilbench.errors import InputError
 from hilbench.payloads import payload
 
-_PLACE = "places/virtual.yaml"
-_ESSENTIALS = (_PLACE, "tests/test_latency.py", "tests/budgets.yaml")
+_PLACE_FILE = "places/virtual.yaml"
+_ESSENTIALS = (_PLACE_FILE, "tests/test_latency.py", "tests/budgets.yaml")
 # A new pytest.ini would hide the settings in any of these.
 _PYTEST_SETTINGS = (
     "pytest.toml",
@@ -39,7 +39,7 @@ def init(folder: Path) -> None:
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}; name another folder") from None
     enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
-    click.echo(f"\nRun it on a virtual board:\n  {enter}pytest --lg-env {_PLACE}")
+    click.echo(f"\nRun it on a virtual board:\n  {enter}pytest --lg-env {_PLACE_FILE}")
     click.echo("Or on your own:\n  pytest --hil-ssh USER@HOST")
 
 

@@ -118,7 +118,8 @@ def _full_name(history: History, kind: str, name: str) -> str:
             return find_commit(history, resolve_commit(name) or name)
     known = [row[0] for row in history.database.rows(_NAMES[kind]) if row[0]]
     if name not in known:
-        raise InputError(f"the history has no {kind} {name!r}" + f"; {suggest(name, known)}" * bool(known))
+        problem = f"the history has no {kind} {name!r}"
+        raise InputError(f"{problem}; {suggest(name, known)}" if known else problem)
     return name
 
 

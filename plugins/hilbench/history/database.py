@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,7 +12,6 @@ from typing import Any
 
 from hilbench.errors import InputError
 from hilbench.history import schema
-from hilbench.history.seal import Seal
 
 LOCK_PATIENCE = 120.0
 _PLAIN_UP_TO = 2048
@@ -22,13 +22,49 @@ class HistoryError(InputError):
     """A history that cannot be read or written. The file is as it was."""
 
 
+class _Seal:
+    """A note beside the file of how it stood when it was last known to be sound.
+
+    While nothing else has touched the file, that spares the check of every page, which grows with it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._note = path.with_name(f".{path.name}.checked")
+
+    def state(self) -> str:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return ""
+        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+    def matches(self, state: str) -> bool:
+        try:
+            # Two changes within one tick of the file system's clock would look like one.
+            is_later = self._note.stat().st_mtime_ns > self._path.stat().st_ctime_ns
+            return is_later and self._note.read_bytes() == state.encode()
+        except OSError:
+            return False
+
+    def renew(self, state: str) -> None:
+        """If this fails, the next reader only checks more."""
+        with suppress(OSError):
+            for _ in range(10):
+                if self.state() != state or self.matches(state):
+                    return
+                self._note.write_text(state)
+                if not self.matches(state):
+                    time.sleep(0.002)
+
+
 class Database:
     """It keeps SQLite's rollback journal, not WAL, so that between writes a copy of the one file is whole."""
 
     def __init__(self, path: Path, *, create: bool = False, check: bool = True, upgrade: bool = True) -> None:
         """Without `upgrade`, an older file stays as it is, and a temporary copy is brought up to date."""
         self.path = path
-        self._seal = Seal(path)
+        self._seal = _Seal(path)
         self._sound: str | None = None
         """The file's state when it was last known to be sound."""
         with self._explaining():
@@ -56,7 +92,7 @@ class Database:
             try:
                 self._refuse_others(self.connection)  # a newer hilbench may have upgraded it meanwhile
                 state = self._seal.state()
-                is_sound = state == self._sound or self._seal.holds(state)
+                is_sound = state == self._sound or self._seal.matches(state)
                 yield self.connection
                 self.connection.execute("COMMIT")
             except BaseException:
@@ -112,7 +148,7 @@ class Database:
         if missing := schema.missing_columns(self.connection):
             raise self.damaged(f"it lacks {missing[0]}")
         state = self._seal.state()
-        if check and not self._seal.holds(state):
+        if check and not self._seal.matches(state):
             (finding,) = self.connection.execute("PRAGMA integrity_check(1)").fetchone()
             if finding != "ok":
                 raise self.damaged(finding)

@@ -52,7 +52,7 @@ class Run:
     @property
     def revision(self) -> str:
         """The commit as people quote it, with `+` for uncommitted changes."""
-        return abbreviate(self.commit) + "+" * (self.dirty and bool(self.commit))
+        return f"{abbreviate(self.commit)}+" if self.dirty and self.commit else abbreviate(self.commit)
 
 
 def abbreviate(commit: str) -> str:

@@ -1,4 +1,4 @@
-"""A history: every test's account and records, by run."""
+"""A history: every judged test and its records, by run."""
 
 import json
 import secrets
@@ -24,8 +24,8 @@ from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
 
 
-class _Account(Model):
-    """The part of a test's account that is indexed. The rest is kept as it comes."""
+class _IndexedTest(Model):
+    """The part of a JudgedTest that is indexed. The rest is kept as it comes."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -36,7 +36,7 @@ class _Account(Model):
     records: tuple[Record, ...] = ()
     judgements: tuple[Judgement, ...] = ()
     context: dict[str, str] = {}
-    """Added to the account on its way here: the length and parameters that `where` in a budget can name."""
+    """Added on its way here: the length and parameters that `where` in a budget can name."""
     source: Source | None = None
     """Added likewise."""
     lab_fault: bool = False
@@ -71,15 +71,15 @@ class History:
     def close(self) -> None:
         self.database.close()
 
-    def save(self, run: Run, *accounts: str) -> None:
-        """Adds tests, each as the JSON of its account: all of them or none."""
-        parsed = [_Account.model_validate_json(text) for text in accounts]
+    def save(self, run: Run, *tests: str) -> None:
+        """Adds tests, each as the JSON of its JudgedTest: all of them or none."""
+        parsed = [_IndexedTest.model_validate_json(text) for text in tests]
         results = {r.id: figures(r, judged.judgements) for judged in parsed for r in judged.records}
         subjects = {r.id: self._subject(run, judged, r) for judged in parsed for r in judged.records}
         with self.database.transaction() as connection:
             run_id, _ = insert(connection, "runs", run.row(), "uid")
             connection.execute("UPDATE runs SET complete = ? WHERE id = ?", (run.complete, run_id))
-            for judged, text in zip(parsed, accounts, strict=True):
+            for judged, text in zip(parsed, tests, strict=True):
                 test_id, _ = insert(connection, "tests", {"run": run_id, **_test_row(judged, text)}, "uid")
                 for record in judged.records:
                     row = {
@@ -96,7 +96,7 @@ class History:
                         [(record_id, *astuple(figure)) for figure in results[record.id]],
                     )
 
-    def _subject(self, run: Run, judged: _Account, record: Record) -> Subject:
+    def _subject(self, run: Run, judged: _IndexedTest, record: Record) -> Subject:
         if judged.source is None:
             return Subject.of(judged.nodeid, record, judged.records)
         return subject_of(self.database, run, judged.source, record, judged.records)
@@ -112,12 +112,12 @@ class History:
         return [Run.from_row(row) for row in reversed(rows)]
 
     def accounts(self, run: Run) -> list[dict[str, Any]]:
-        """For `Account.model_validate`. Of a test that was tried again, the last."""
-        accounts = []
+        """For `JudgedTest.model_validate`. Of a test that was tried again, the last."""
+        documents = []
         for row in self.tests(run):
             judged = self.document(row["account"])
-            accounts.append(judged | {"records": [self.record(uid) for uid in judged["records"]]})
-        return accounts
+            documents.append(judged | {"records": [self.record(uid) for uid in judged["records"]]})
+        return documents
 
     def tests(self, run: Run) -> list[Any]:
         query = "SELECT tests.* FROM runs JOIN tests ON run = runs.id WHERE runs.uid = ? ORDER BY ended"
@@ -167,7 +167,7 @@ class History:
         return self.database.document(stored)
 
 
-def _test_row(judged: _Account, text: str) -> dict[str, Any]:
+def _test_row(judged: _IndexedTest, text: str) -> dict[str, Any]:
     document = json.loads(text) | {"records": [record.id for record in judged.records]}
     document.pop("context", None)
     document.pop("source", None)

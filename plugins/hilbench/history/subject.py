@@ -57,7 +57,7 @@ class Subject:
 
     @property
     def board(self) -> str:
-        remarks = ", ".join(filter(None, (self.os, "virtual" * self.virtual)))
+        remarks = ", ".join(filter(None, (self.os, "virtual" if self.virtual else "")))
         return f"{self.place} ({remarks})" if remarks else self.place
 
     @property

@@ -34,17 +34,17 @@ class Writer:
         self._thread.shutdown()
         return "\n".join([*self._lost, problem]).strip()
 
-    def _save(self, *accounts: str) -> None:
+    def _save(self, *tests: str) -> None:
         """What cannot be written now is tried again with the next test."""
-        self._unsaved += accounts
+        self._unsaved += tests
         try:
             self._history = self._history or History(self._path, write=True)
             self._history.save(self._run, *self._unsaved)
         except HistoryError as error:
             self._error = error
-        except Exception as error:  # the account's fault, so it must not hold up the others
+        except Exception as error:  # this test's fault, so it must not hold up the others
             self._lost += [f"a test could not be saved: {error!r}"]
-            del self._unsaved[len(self._unsaved) - len(accounts) :]
+            del self._unsaved[len(self._unsaved) - len(tests) :]
         else:
             self._unsaved.clear()
 
@@ -57,9 +57,9 @@ class Writer:
             return ""
         problem = f"{len(self._unsaved)} of this run's tests could not be saved: {self._error}"
         try:
-            rescue = Path(tempfile.mkdtemp(prefix="hilbench-"), "history.db")
-            with History(rescue, write=True) as history:
+            spare = Path(tempfile.mkdtemp(prefix="hilbench-"), "history.db")
+            with History(spare, write=True) as history:
                 history.save(self._run, *self._unsaved)
         except Exception:
             return problem
-        return f"{problem}\nThey are kept in another file; add them with: hilbench history merge {rescue}"
+        return f"{problem}\nThey are kept in another file; add them with: hilbench history merge {spare}"

@@ -1,4 +1,4 @@
-"""The checks of a board that not every board can make, which a place may therefore require."""
+"""The checks of a board that not every board can make, which a target may therefore require."""
 
 THROTTLING, OOM_KILL, OOPS = "no throttling", "no OOM kill", "no kernel oops"
 WATCHED, RUNNING, PLACED = "whole window watched", "never frozen", "never moved or demoted"

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import model_validator
 from typing_extensions import Self
 
 from hilbench.errors import InvalidMeasurement, SoftwareCrash
+from hilbench.measurement.catalogue import UNPROVEN
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.model import Model
 from hilbench.measurement.quantity import Quantity
@@ -63,6 +65,15 @@ class Measurement(Model):
     notes: tuple[str, ...] = ()
     """Findings and caveats that every output shows beside the figures."""
     unobserved: tuple[Unobserved, ...] = ()
+    unproven: bool = False
+    """Zero-copy could be neither proven nor disproven, and the test accepts that."""
+
+    @model_validator(mode="after")
+    def _recognise_old_unproven(self) -> Self:
+        """Records of older versions say it only in a note."""
+        if any(note.startswith(UNPROVEN) for note in self.notes):
+            object.__setattr__(self, "unproven", True)
+        return self
 
     @property
     def faults(self) -> list[str]:

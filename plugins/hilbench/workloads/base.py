@@ -62,10 +62,6 @@ class Load(Settings):
     """Runs in the background of a measurement."""
 
     tool: ClassVar[str]
-    periodic: ClassVar[bool] = False
-    """Its `jitter.max` is its `latency.max`."""
-    marks_trace: ClassVar[bool] = False
-    """It heeds `Needs.traced`."""
 
     @abstractmethod
     def job(self, board: Site) -> Job:
@@ -80,4 +76,4 @@ def shares(total: int, count: int, least: int) -> list[tuple[int, int]]:
     """Cuts it into at most `count` whole shares, none below `least`. Each size, and how many have it."""
     count = max(1, min(count, total // least))
     size, larger = divmod(total, count)
-    return [(size + 1, larger)] * bool(larger) + [(size, count - larger)]
+    return [(size + 1, larger), (size, count - larger)] if larger else [(size, count)]

@@ -73,7 +73,9 @@ class InterruptLatency(Workload):
                 _all_answered(run),
                 _counts_agree(run, self.edges),
             ),
-            notes=("the instruments and the delays are simulated",) * ("simulated" in instruments.lower()),
+            notes=("the instruments and the delays are simulated",)
+            if "simulated" in instruments.lower()
+            else (),
         )
 
 

@@ -134,8 +134,9 @@ class Iperf3(Workload):
         checks = []
         if self.write_size:
             passed = run.write_size == whole(self.write_size, "B")
-            remedy = f", not {self.write_size}; choose a write_size that this iperf3 takes"
-            detail = f"iperf3 wrote {run.write_size} B at a time{remedy * (not passed)}"
+            detail = f"iperf3 wrote {run.write_size} B at a time"
+            if not passed:
+                detail += f", not {self.write_size}; choose a write_size that this iperf3 takes"
             checks.append(Check(name="write size", passed=passed, detail=detail))
         if self.socket_buffer:
             # Linux grants twice the request. iperf3 does not know that, and is content with half.
@@ -143,7 +144,8 @@ class Iperf3(Workload):
             passed = min(granted) >= whole(self.socket_buffer, "B")
             how = _REMEDIES["socket buffer size"] if all(granted) else "install iperf3 3.2 or later to tell"
             detail = f"the receiver's socket buffer is {granted[0]} B and the sender's {granted[1]} B"
-            detail += f", not {self.socket_buffer}; {how}" * (not passed)
+            if not passed:
+                detail += f", not {self.socket_buffer}; {how}"
             checks.append(Check(name="socket buffers", passed=passed, detail=detail))
         return checks
 

@@ -14,6 +14,8 @@ from hilbench.payloads import payload
 from hilbench.workloads.base import Needs, Workload
 from hilbench.workloads.census import Census, read_census
 from hilbench.workloads.formats import read_output
+from hilbench.workloads.formats.perf import scaling_notes
+from hilbench.workloads.formats.perf_report import read_report
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.settings import Duration, Positive, amount, whole
@@ -140,7 +142,7 @@ class ProcessCost(Workload):
         if (cpu := counted.values.get("cpu")) and cpu.value >= values.get("cpu", cpu).value:
             values["cpu"] = percent(cpu.value, 100)
         missing = {name: reason for name, reason in unavailable.items() if name not in values}
-        notes = [note for note in counted.notes if "scaled" in note]
+        notes = scaling_notes(read_report(job.text().splitlines(keepends=True)))
         return usage.replace(values=values, unavailable=missing).with_notes(*notes)
 
 

@@ -29,7 +29,7 @@ class Line(Settings):
 
 
 class Wiring(Settings):
-    """The place's option `irq`."""
+    """The target's option `irq`."""
 
     input: Line
     output: Line

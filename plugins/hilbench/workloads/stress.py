@@ -32,7 +32,7 @@ class Stress(Load):
     hdd_bytes: Size = "256 MiB"
     """For each worker."""
     directory: str | None = None
-    """Where the disk workers write, and so what they wear. By default the place's `scratch`, or /tmp."""
+    """Where the disk workers write, and so what they wear. By default the target's `scratch`, or /tmp."""
 
     @model_validator(mode="after")
     def _is_a_load(self) -> Self:

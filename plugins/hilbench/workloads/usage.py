@@ -163,7 +163,8 @@ def _survival(before: _Family, after: _Family, children_may_end: bool) -> Check:
             continue
         else:
             detail = f"{process.name} (pid {process.id}) died within the window, so its cost is too small"
-            detail += "; if it is a child that is meant to end, set children_may_end=True" * is_child
+            if is_child:
+                detail += "; if it is a child that is meant to end, set children_may_end=True"
         return Check(name="processes alive", passed=False, detail=detail, crash=key not in after)
     return Check(name="processes alive", passed=True, detail="the processes lived through the window")
 

@@ -1,4 +1,4 @@
-"""The checks on what a process reports, and on what the witness saw of it."""
+"""The checks on what a process reports, and on what the process monitor saw of it."""
 
 import pytest
 
@@ -19,13 +19,13 @@ TCMALLOC = "/usr/lib/libtcmalloc_minimal.so.4.5.10"
 def faults_of(variant, *processes, variables=None):
     """Each process is the files that it maps, 4 KiB of each, and its variables."""
     stage = Stage(variant, variant.rmw or "rmw_fastrtps_cpp", "jazzy", variables or {}, [], "", "", None)
-    node, witness = stage.job("node", ["node"], background=True), stage.witness()
+    node, monitor = stage.job("node", ["node"], background=True), stage.process_monitor()
     lines = []
     for pid, entries in enumerate(processes):
         lines.append(f"@ node {pid} my node")
         lines += [e if "=" in e else f"7f00000-7f01000 r--p 00000000 fe:00 12     {e}" for e in entries]
-    seen = JobOutcome(witness, 1, 0, 1, {"stdout": "\n".join(lines).encode()})
-    checks = proof.confirm(Outcome(Plan([node, witness], 1), {"witness": seen}, None))
+    seen = JobOutcome(monitor, 1, 0, 1, {"stdout": "\n".join(lines).encode()})
+    checks = proof.confirm(Outcome(Plan([node, monitor], 1), {"witness": seen}, None))
     return [check.detail for check in checks if not check.passed]
 
 

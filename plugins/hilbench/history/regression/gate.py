@@ -1,23 +1,23 @@
-"""Holds a measurement's figures against the baseline branch's runs of the same subject."""
+"""Compares a measurement's figures with the baseline branch's runs of the same subject."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Protocol
 
 from hilbench.budget.judgement import Drift, Finding
 from hilbench.budget.min_change import MinChanges, parse_min_change
 from hilbench.errors import InputError
-from hilbench.history import wording
-from hilbench.history.database import stamp
+from hilbench.history.database import Database, stamp
 from hilbench.history.differences import differences
 from hilbench.history.figures import bounds, is_latency
+from hilbench.history.regression import messages
 from hilbench.history.regression.baseline import WINDOW, Baseline, Rule, resolution
 from hilbench.history.regression.onset import onset_of
 from hilbench.history.regression.replay import Replay
 from hilbench.history.regression.trend import Point, points
 from hilbench.history.run import Run
-from hilbench.history.store import History
 from hilbench.history.subject import Subject
 from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Quantity
@@ -28,9 +28,19 @@ _DEPTH = 200
 """How many baseline runs are replayed. Those that failed the gate come on top, however many."""
 
 
+class SavedRecords(Protocol):
+    """What the gate needs of a `History`."""
+
+    database: Database
+
+    def record(self, uid: str) -> Record: ...
+
+    def with_other_settings(self, subject: Subject) -> Record | None: ...
+
+
 @dataclass(frozen=True)
 class Gate:
-    history: History | None
+    history: SavedRecords | None
     """None before the first run."""
     run: Run
     rule: Rule
@@ -106,9 +116,9 @@ class Gate:
         elif not past and self.history and (earlier := self.history.with_other_settings(subject)):
             drift = _with(drift, changed=tuple(differences(earlier, record)))
         if drift.is_gated:
-            return _with(drift, message=wording.describe(drift, subject, self.run, self.system))
-        reason = self.branch_slip or wording.too_short(drift, self.run, rule, self.system, dirty)
-        return _with(drift, message=wording.not_gated(drift, subject, reason))
+            return _with(drift, message=messages.describe(drift, subject, self.run, self.system))
+        reason = self.branch_slip or messages.too_short(drift, self.run, rule, self.system, dirty)
+        return _with(drift, message=messages.not_gated(drift, subject, reason))
 
     def _past(self, subject: Subject, metric: str, unit: str, record: Record) -> Iterator[tuple[Point, bool]]:
         """Valid points of earlier runs, oldest first, each with whether it feeds the baseline."""

@@ -49,11 +49,15 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
             checks.append(Check(name="whole report", passed=False, detail=detail))
         else:
             notes.append(f"{detail}; its counters are whole, and cpu is the ratio that perf printed")
-    if scaled := [counter.event for counter in counters if counter.share < 100]:
-        notes.append(f"counted for part of the time and scaled up: {', '.join(scaled)}")
+    notes += scaling_notes(report)
     return Measurement(
         tool="perf", values=values, unavailable=unavailable, checks=tuple(checks), notes=tuple(notes)
     )
+
+
+def scaling_notes(report: PerfReport) -> list[str]:
+    scaled = [counter.event for counter in _totals(report) if counter.share < 100]
+    return [f"counted for part of the time and scaled up: {', '.join(scaled)}"] if scaled else []
 
 
 def _totals(report: PerfReport) -> list[PerfCounter]:

@@ -117,7 +117,8 @@ def _only_the_end(measurement: Measurement, log: PerfTestLog) -> Measurement:
     shown = {f"latency.{n}": Quantity(value=getattr(series, n), unit="ms") for n in ("min", "mean", "max")}
     shown["latency.count"] = Quantity(value=series.count)
     partial = ["latency", *shown, "rate", "throughput", "lost", "lost.at_least"]
-    partial += ["cpu"] * (len(log.rows) > 1)
+    if len(log.rows) > 1:
+        partial.append("cpu")
     return measurement.replace(
         latency=None,
         ranges={},

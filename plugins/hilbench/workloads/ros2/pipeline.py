@@ -84,7 +84,7 @@ class Pipeline(RosWorkload):
         seconds = whole(self.duration, "s")
         window = Job("window", ["sh", "-c", _WINDOW, "window", str(seconds)])
         return Plan(
-            [*stage.services, *jobs, stage.witness(), window],
+            [*stage.services, *jobs, stage.process_monitor(), window],
             seconds,
             samples=[seconds * _FRAMES_PER_SECOND],
             distribution=True,

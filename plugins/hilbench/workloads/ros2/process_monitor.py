@@ -1,4 +1,4 @@
-"""What the witness job saw of the ROS processes from outside."""
+"""What the process monitor saw of the ROS processes from outside."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,12 +7,15 @@ from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.ros2.deployment.installation import is_rmw
 from hilbench.workloads.ros2.variant import CONFIGURATIONS
 
+MONITOR_JOB, PEER_MONITOR_JOB = "witness", "peer-witness"
+"""As records name them."""
+
 _MAPPING = re.compile(r"([0-9a-f]+)-([0-9a-f]+) (?:\S+ +){4}(/.*?)(?: \(deleted\))?")
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """One ROS process, as the witness saw it."""
+    """One ROS process, as the process monitor saw it."""
 
     job: str
     pid: int
@@ -40,8 +43,8 @@ def sightings(outcome: Outcome) -> list[Sighting]:
     """The processes that had loaded an RMW, each with all that it was ever seen to map."""
     seen: dict[tuple[str, int], Sighting] = {}
     process = Sighting("", 0, "")
-    for witness in ("witness", "peer-witness"):
-        for line in outcome.jobs[witness].text().splitlines() if witness in outcome.jobs else ():
+    for name in (MONITOR_JOB, PEER_MONITOR_JOB):
+        for line in outcome.jobs[name].text().splitlines() if name in outcome.jobs else ():
             variable, _, value = line.partition("=")
             if head := re.fullmatch(r"@ (\S*) (\d+) (.*)", line):
                 process = seen.setdefault((head[1], int(head[2])), Sighting(head[1], int(head[2]), head[3]))

@@ -159,7 +159,7 @@ def without_proof(measurement: Measurement, variant: Variant, why: str) -> Measu
     if variant.transport not in ("loaned", "intra-process"):
         return measurement
     if variant.unproven:
-        return measurement.with_notes(f"{UNPROVEN}, which the test accepts: {why}.")
+        return measurement.replace(unproven=True).with_notes(f"{UNPROVEN}, which the test accepts: {why}.")
     detail = (
         f"zero-copy can be neither proven nor disproven: {why}. Measure with Probe, or accept that with"
         " Variant(unproven=True) and hold the result to a relative budget against the copy"

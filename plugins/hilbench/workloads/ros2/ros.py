@@ -132,7 +132,7 @@ class Ros:
             {name: value for name, value in variables.items() if value is not None},
             [self._roudi(needs.roudi, launcher, peer)] if needs.roudi else [],
             launcher,
-            self.write("witness.sh", payload("ros2/board/witness.sh").read_text()),
+            self.write("process_monitor.sh", payload("ros2/board/process_monitor.sh").read_text()),
             peer,
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hilbench.workloads.plan import Job
+from hilbench.workloads.ros2.process_monitor import MONITOR_JOB, PEER_MONITOR_JOB
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.site import Site
 
@@ -27,7 +28,7 @@ class Stage:
     services: Sequence[Job]
     """Background jobs that must come first in a plan: RouDi, where it is needed."""
     launcher: str
-    witness_script: str
+    monitor_script: str
     peer: Site | None
     """Where its jobs run, unless on the board under test."""
 
@@ -44,15 +45,15 @@ class Stage:
         command = self.argv(argv, {**(env or {}), "HILBENCH_ROS_JOB": name})
         return RosJob(name, command, on=self.peer, stage=self, **fields)
 
-    def witness(self, *awaited: Job) -> Job:
+    def process_monitor(self, *awaited: Job) -> Job:
         """Reads the ROS processes' mappings from outside. It must be the plan's last background job.
 
         It looks before and after the window. Name the measuring jobs, which live only in between: it
         looks once a second until it has seen them.
         """
         return Job(
-            "witness" if self.peer is None else "peer-witness",
-            ["sh", self.witness_script, *(job.name for job in awaited)],
+            MONITOR_JOB if self.peer is None else PEER_MONITOR_JOB,
+            ["sh", self.monitor_script, *(job.name for job in awaited)],
             background=True,
             on=self.peer,
             ready="[ -e ready ]",

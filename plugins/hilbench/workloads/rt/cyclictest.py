@@ -61,8 +61,10 @@ class Cyclictest(LoopingProgram):
         if needs.stop_above:
             options.append(f"-b{needs.stop_above}")
             # Old versions would set a tracer up themselves, and leave it so.
-            options += ["--notrace"] * tool.supports("--notrace")
-            options += ["--tracemark"] * (needs.traced and tool.supports("--tracemark"))
+            if tool.supports("--notrace"):
+                options.append("--notrace")
+            if needs.traced and tool.supports("--tracemark"):
+                options.append("--tracemark")
         return self._plan(self._job(tool, cpus, options), threads, distribution=True, stops_itself=True)
 
     def placements(self, cpus: Sequence[int]) -> list[Placement]:

@@ -36,7 +36,8 @@ class Signaltest(LoopingProgram):
         if self.lock_memory:
             options.append("-m")
         if tool.supports("--affinity"):
-            options += [f"-b{needs.stop_above}"] * bool(needs.stop_above)
+            if needs.stop_above:
+                options.append(f"-b{needs.stop_above}")
             return self._plan(self._job(tool, [cpu], [f"-a{cpu}", *options]), 1, stops_itself=True)
         # A mask, since BusyBox's taskset may lack -c.
         taskset = [board.tool("taskset").path, f"{1 << cpu:#x}"]

@@ -128,7 +128,7 @@ class Nodes(RosWorkload):
                 Job("window", ["sh", "-c", _WINDOW, "sh", str(seconds)]),
             ]
         return _NodesPlan(
-            [*stage.services, *jobs, stage.witness()],
+            [*stage.services, *jobs, stage.process_monitor()],
             seconds,
             distribution=bool(self.watch),
             warm_up=amount(self.warm_up, "s") if no_observer else 0,

@@ -27,7 +27,8 @@ class PerfTestFlags:
         if self._tool.supports("--reliability"):
             policies = ["--reliability", "RELIABLE" if reliable else "BEST_EFFORT", "--history", "KEEP_LAST"]
         else:
-            policies = [*[self._spelling("--reliable")] * reliable, self._spelling("--keep-last")]
+            policies = [self._spelling("--reliable")] if reliable else []
+            policies.append(self._spelling("--keep-last"))
         return [*policies, "--history-depth", str(depth)]
 
     def domain(self, domain: int) -> list[str]:

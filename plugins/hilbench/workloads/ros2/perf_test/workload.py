@@ -112,7 +112,7 @@ class PerfTest(RosWorkload):
         commands = self.arguments(Tool(path, usage.stdout + usage.stderr), ros.domain)
         stage = ros.stage(self._variant, processes=self.processes)
         jobs = [stage.job(name, argv, outputs=[LOG], under_test=True) for name, argv in commands.items()]
-        return Plan([*stage.services, _late_witness(stage, jobs), *jobs], self._runtime)
+        return Plan([*stage.services, _late_monitor(stage, jobs), *jobs], self._runtime)
 
     def evaluate(self, outcome: Outcome) -> Measurement:
         asked = [job for job in outcome.plan.jobs if isinstance(job, RosJob)]
@@ -149,9 +149,9 @@ class PerfTest(RosWorkload):
         return super().explain(job)
 
 
-def _late_witness(stage: Stage, jobs: list[RosJob]) -> Job:
-    witness = stage.witness(*jobs)
-    return replace(witness, argv=["sh", "-c", _ONCE_RUNNING, "witness", *witness.argv], ready=None)
+def _late_monitor(stage: Stage, jobs: list[RosJob]) -> Job:
+    monitor = stage.process_monitor(*jobs)
+    return replace(monitor, argv=["sh", "-c", _ONCE_RUNNING, monitor.name, *monitor.argv], ready=None)
 
 
 def _with_publisher(measurement: Measurement, rows: list[_SentRow]) -> Measurement:

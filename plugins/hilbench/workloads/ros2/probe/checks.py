@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 
 from hilbench.measurement.measurement import Check, Unobserved
-from hilbench.workloads.ros2 import proof, zero_copy
+from hilbench.workloads.ros2 import proof
 from hilbench.workloads.ros2.pace import kept_pace, never_silent
+from hilbench.workloads.ros2.probe import zero_copy
 from hilbench.workloads.ros2.probe.report import ProbeReport, Publisher
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.ros2.variant import CYCLONE, Variant
@@ -90,4 +91,4 @@ def _traffic(stage: Stage, source: ProbeReport, reports: Mapping[str, ProbeRepor
         passed = (window.datagrams_sent or 0) >= 0.75 * least
         detail = f"{messages} messages went in {window.datagrams_sent} datagrams"
         cause = f"; fragments of {variant.fragment} need {least}, so the middleware ignored that setting"
-        yield Check(name="fragment", passed=passed, detail=detail + cause * (not passed))
+        yield Check(name="fragment", passed=passed, detail=detail if passed else detail + cause)

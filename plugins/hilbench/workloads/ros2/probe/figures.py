@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hilbench.measurement.latency import Latency, Series
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.quantity import Quantity
-from hilbench.workloads.ros2 import zero_copy
+from hilbench.workloads.ros2.probe import zero_copy
 from hilbench.workloads.ros2.probe.report import ProbeReport
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.usage import percent

@@ -128,8 +128,8 @@ class Probe(RosWorkload):
             f"--duration={amount(self.duration, 's'):.12g}",
             *histogram_flags(needs, width_ns=1000, buckets=200_000),
             f"--topic=/hilbench_probe_{secrets.token_hex(4)}",
-            *["--loan"] * (variant.transport in ("loaned", "intra-process")),
-            *["--unbounded"] * self.unbounded,
+            *(["--loan"] if variant.transport in ("loaned", "intra-process") else []),
+            *(["--unbounded"] if self.unbounded else []),
         ]
 
     def evaluate(self, outcome: Outcome) -> Measurement:
