@@ -2,7 +2,7 @@
 PYTHON ?= python3
 export PYTHON
 
-.PHONY: demo qemu test test-tools install-check lint setup
+.PHONY: demo qemu quick test test-tools install-check lint setup
 
 demo: setup
 	@scripts/with-virtual-lab.sh scripts/demo.sh
@@ -10,6 +10,10 @@ demo: setup
 # Most tests wait for a board, so more workers than cores pay off.
 test: test-tools
 	@scripts/with-virtual-lab.sh .venv/bin/pytest plugins/tests -n 4 --dist loadfile --no-loadscope-reorder
+
+# Lint, and the tests that start no board.
+quick: lint
+	@.venv/bin/pytest plugins/tests -p support.quick -n 4 --dist loadfile -q
 
 test-tools: setup
 	@scripts/install-test-tools.sh

@@ -1,8 +1,8 @@
-"""What a workload or a reader of your own is made of."""
+"""What a workload, a reader or a unit of your own is made of."""
 
 from hilbench.measurement.latency import Histogram, Latency, Series
 from hilbench.measurement.measurement import Check, Measurement, Timeline, Unobserved
-from hilbench.measurement.quantity import Quantity
+from hilbench.measurement.quantity import Dimension, Quantity
 from hilbench.workloads.formats import Hints
 from hilbench.workloads.formats.json_document import find_json
 from hilbench.workloads.outcome import JobOutcome, Outcome, Window
@@ -12,6 +12,7 @@ from hilbench.workloads.usage import process_usage
 
 __all__ = [
     "Check",
+    "Dimension",
     "Hints",
     "Histogram",
     "Job",

@@ -13,8 +13,8 @@ from hilbench.errors import InputError
 from hilbench.history.contrast import Change, Contrast, Pair, contrast, resolve
 from hilbench.history.query import Filter, IndexEntry, find_run
 from hilbench.history.store import History
-from hilbench.history.wording import percent, shown, when
-from hilbench.measurement.quantity import Dimension, Quantity
+from hilbench.history.wording import percent, when, with_unit
+from hilbench.measurement.quantity import Dimension
 from hilbench.text import count
 
 
@@ -125,8 +125,7 @@ _ABOUT = {
 
 def _row(change: Change, tolerance: float | None) -> tuple[str, str, str, str]:
     before, after = (
-        "-" if value is None else shown(Quantity(value=value, unit=change.unit))
-        for value in (change.before, change.after)
+        "-" if value is None else with_unit(value, change.unit) for value in (change.before, change.after)
     )
     remark = "" if change.change is None else percent(change.change)
     if change.worse and None not in (change.before, change.after) and change.before != change.after:

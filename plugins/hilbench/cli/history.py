@@ -18,9 +18,9 @@ from hilbench.history.export import write_csv, write_json
 from hilbench.history.query import Filter, find_run, matching_rows, matching_runs
 from hilbench.history.run import Run
 from hilbench.history.store import History
-from hilbench.history.wording import printable, shown, when
+from hilbench.history.wording import printable, when, with_unit
 from hilbench.measurement.names import parse_metric
-from hilbench.measurement.quantity import Dimension, Quantity
+from hilbench.measurement.quantity import Dimension
 from hilbench.text import count
 
 
@@ -167,5 +167,5 @@ def accept(
         missing = "valid figure that matches" if everything else "such regression; --all accepts any figure"
         raise InputError(f"run {found.id[:8]} has no {missing}")
     for entry, result in accepted:
-        figure = shown(Quantity(value=result["value"], unit=result["unit"]))
+        figure = with_unit(result["value"], result["unit"])
         say(f"accepted {result['metric']} = {figure} for {entry.subject.title} on {entry.subject.board}")

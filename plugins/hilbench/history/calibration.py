@@ -16,7 +16,8 @@ from hilbench.history.query import Filter, IndexEntry, matching_entries, results
 from hilbench.history.regression.trend import convert
 from hilbench.history.store import History
 from hilbench.history.wording import printable, when
-from hilbench.measurement.units import UNITS
+from hilbench.measurement.quantity import STORED
+from hilbench.measurement.units import is_convertible
 from hilbench.text import count
 
 ENOUGH_RUNS = 5
@@ -72,7 +73,7 @@ class Calibration:
     def _judgements(self, entry: IndexEntry) -> list[Judgement]:
         (row,) = self.history.database.rows("SELECT account FROM tests WHERE id = ?", entry.test_row)
         return [
-            Judgement.model_validate(judgement)
+            Judgement.model_validate(judgement, context=STORED)
             for judgement in self.history.document(row["account"]).get("judgements", ())
             if judgement.get("records", [])[:1] == [entry.record]
         ]
@@ -81,7 +82,7 @@ class Calibration:
         last = results[-1][metric]
         unit = last["unit"]
         rows = [each[metric] for each in results if metric in each]
-        rows = [row for row in rows if UNITS[row["unit"]][0] is UNITS[unit][0]]
+        rows = [row for row in rows if is_convertible(row["unit"], unit)]
         sound = [row for row in rows if not row["regressed"] or row["accepted"] is not None] or rows
         values = [convert(row["value"], row["unit"], unit) for row in sound]
         seen = printable(f"# seen {min(values):.6g} to {max(values):.6g} {unit}".strip())

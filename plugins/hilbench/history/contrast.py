@@ -25,7 +25,7 @@ from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
 from hilbench.measurement.spelling import suggest
-from hilbench.measurement.units import UNITS
+from hilbench.measurement.units import is_convertible
 
 KINDS = ("run", "commit", "branch", "board", "system")
 _NAMES = {
@@ -216,5 +216,5 @@ def _changes(history: History, before: Sequence[IndexEntry], after: Sequence[Ind
 
 def _median(side: Sequence[dict[str, Any]], metric: str, unit: str) -> float | None:
     rows = [results[metric] for results in side if metric in results]
-    values = [convert(r["value"], r["unit"], unit) for r in rows if UNITS[r["unit"]][0] is UNITS[unit][0]]
+    values = [convert(r["value"], r["unit"], unit) for r in rows if is_convertible(r["unit"], unit)]
     return median(values) if values else None

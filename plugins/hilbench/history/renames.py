@@ -10,6 +10,7 @@ from os.path import isfile, normpath
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hilbench.history.continuation import continued
 from hilbench.history.database import Database
 from hilbench.history.provenance import renamed_files, repository_root
 from hilbench.history.run import Run
@@ -60,7 +61,8 @@ def subject_of(
     """The run's own rows do not count, so that the gate and the writer agree in any order of tests."""
     name = Subject.of(f"::{source.name}", record).test.removeprefix("::")
     uses = [_use(database, row, source) for row in database.rows(_USES, name, run.id)] if database else []
-    return Subject.of(f"{_saved_as(source, uses)}::{source.name}", record, siblings)
+    subject = Subject.of(f"{_saved_as(source, uses)}::{source.name}", record, siblings)
+    return continued(database, run.id, subject, record) if database else subject
 
 
 def _use(database: Database, row: Any, source: Source) -> _Use:

@@ -14,6 +14,7 @@ from typing_extensions import Self
 
 from hilbench.budget.judge import faults_of
 from hilbench.budget.judgement import Judgement
+from hilbench.history.continuation import continued
 from hilbench.history.database import Database, HistoryError, insert, pack, stamp
 from hilbench.history.figures import figures
 from hilbench.history.regression.trend import Trend, change_points, points
@@ -21,6 +22,7 @@ from hilbench.history.renames import Source, subject_of
 from hilbench.history.run import Run
 from hilbench.history.subject import KEY, Subject
 from hilbench.measurement.model import Model
+from hilbench.measurement.quantity import STORED
 from hilbench.measurement.record import Record
 
 
@@ -98,7 +100,7 @@ class History:
 
     def _subject(self, run: Run, judged: _IndexedTest, record: Record) -> Subject:
         if judged.source is None:
-            return Subject.of(judged.nodeid, record, judged.records)
+            return continued(self.database, run.id, Subject.of(judged.nodeid, record, judged.records), record)
         return subject_of(self.database, run, judged.source, record, judged.records)
 
     def branches(self) -> list[str]:
@@ -128,7 +130,7 @@ class History:
         if not rows:
             raise HistoryError(f"{self.database.path} has no record {uid}")
         try:
-            return Record.model_validate(self.document(rows[0]["body"]))
+            return Record.model_validate(self.document(rows[0]["body"]), context=STORED)
         except HistoryError:
             raise
         except ValueError as error:

@@ -17,7 +17,7 @@ class Subject:
     """Kernel, image, tuning and tools are left out: they are what changes."""
 
     experiment: str
-    """A digest of the test, the measurement's name, its settings and its loads."""
+    """A digest of the test, the measurement's name, and the settings and loads that it began with."""
     place: str
     model: str
     virtual: bool
@@ -34,9 +34,8 @@ class Subject:
         alike = [other.id for other in siblings if _setup(other) == _setup(record)]
         repeat = alike.index(record.id) if record.id in alike else 0
         measurement = f"{record.name or ''} #{repeat + 1}".strip() if repeat else record.name or ""
-        text = json.dumps([test, measurement, _setup(record)], sort_keys=True)
         return cls(
-            experiment=hashlib.sha256(text.encode()).hexdigest()[:32],
+            experiment=digest(test, measurement, _setup(record)),
             place=board.place or board.name,
             model=board.model or "",
             virtual=board.virtual,
@@ -66,12 +65,16 @@ class Subject:
         return f"{name} {self.measurement}".strip()
 
 
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
 def _setup(record: Record) -> list[object]:
     return [record.name, record.workload, _set(record.settings), [_set(load) for load in record.loads]]
 
 
 def _set(settings: object) -> object:
-    """Without what is unset, so that a workload can gain an optional setting and keep its history."""
+    """Without what is unset."""
     if isinstance(settings, dict):
         return {name: _set(value) for name, value in settings.items() if value is not None}
     return settings

@@ -6,12 +6,13 @@ from contextlib import suppress
 from itertools import dropwhile
 from typing import Any
 
+from hilbench.history.continuation import continued, setup_of
 from hilbench.history.database import HistoryError, insert
 from hilbench.history.query import Filter, IndexEntry, matching_entries, results_of
 from hilbench.history.regression.baseline import WINDOW
 from hilbench.history.run import Run
 from hilbench.history.store import History
-from hilbench.history.subject import KEY
+from hilbench.history.subject import KEY, Subject
 
 _ON_BASELINE = """
 FROM records JOIN tests ON tests.id = records.test JOIN runs ON runs.id = run
@@ -26,12 +27,13 @@ JOIN tests ON tests.id = records.test JOIN runs ON runs.id = run WHERE accepted 
 
 def merge(target: History, sources: Sequence[History]) -> list[tuple[int, int]]:
     """For each source, how many of its runs and records were new."""
-    with target.database.transaction() as connection:
-        return [_copy(connection, source) for source in sources]
+    with target.database.transaction():
+        return [_copy(target, source) for source in sources]
 
 
-def _copy(connection: sqlite3.Connection, source: History) -> tuple[int, int]:
-    rows, runs, records = source.database.rows, 0, 0
+def _copy(target: History, source: History) -> tuple[int, int]:
+    connection, rows, runs, records = target.database.connection, source.database.rows, 0, 0
+    subjects: dict[tuple[int, str], int] = {}
     for run in rows("SELECT * FROM runs ORDER BY started"):
         run_id, is_new = insert(connection, "runs", _moved(run), "uid")
         runs += is_new
@@ -40,15 +42,17 @@ def _copy(connection: sqlite3.Connection, source: History) -> tuple[int, int]:
             source.document(test["account"])  # damage inside a value must not spread
             test_id, _ = insert(connection, "tests", _moved(test, run=run_id), "uid")
             for record in rows("SELECT * FROM records WHERE test = ?", test["id"]):
-                records += _copy_record(connection, source, record, test_id)
+                body = source.document(record["body"])
+                if (key := (record["subject"], repr(setup_of(body)))) not in subjects:
+                    (row,) = rows("SELECT * FROM subjects WHERE id = ?", record["subject"])
+                    subject = continued(target.database, run["uid"], Subject.from_row(row), body)
+                    subjects[key], _ = insert(connection, "subjects", subject.row(), *KEY)
+                records += _copy_record(connection, source, record, test=test_id, subject=subjects[key])
     return runs, records
 
 
-def _copy_record(connection: sqlite3.Connection, source: History, record: Any, test_id: int) -> bool:
-    source.document(record["body"])
-    (subject,) = source.database.rows("SELECT * FROM subjects WHERE id = ?", record["subject"])
-    subject_id, _ = insert(connection, "subjects", _moved(subject), *KEY)
-    record_id, is_new = insert(connection, "records", _moved(record, test=test_id, subject=subject_id), "uid")
+def _copy_record(connection: sqlite3.Connection, source: History, record: Any, **parents: int) -> bool:
+    record_id, is_new = insert(connection, "records", _moved(record, **parents), "uid")
     connection.executemany(
         "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (record, metric)"
         " DO UPDATE SET accepted = coalesce(accepted, excluded.accepted)",
@@ -59,8 +63,8 @@ def _copy_record(connection: sqlite3.Connection, source: History, record: Any, t
 
 def _moved(row: Any, **parents: int) -> dict[str, Any]:
     """Column names go into SQL, so only plain ones are taken from another file."""
-    kept = {name: value for name, value in dict(row).items() if name != "id" and name.isidentifier()}
-    return kept | parents
+    columns = {name: value for name, value in dict(row).items() if name != "id" and name.isidentifier()}
+    return columns | parents
 
 
 def needed_runs(history: History, old: Sequence[Run]) -> set[str]:

@@ -15,7 +15,11 @@ def ungated_headline(metrics: int) -> str:
 
 
 def shown(quantity: Quantity) -> str:
-    return f"{number(exactly(quantity.value))} {quantity.unit}".strip()
+    return with_unit(quantity.value, quantity.unit)
+
+
+def with_unit(value: float, unit: str) -> str:
+    return f"{number(exactly(value))} {unit}".strip()
 
 
 def percent(change: float) -> str:

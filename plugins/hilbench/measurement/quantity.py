@@ -4,15 +4,17 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-from pydantic import field_validator
+from pydantic import ValidationInfo, field_validator
 
 from hilbench.errors import InputError
 from hilbench.measurement.model import Model
 from hilbench.measurement.spelling import plain, suggest
-from hilbench.measurement.units import AMBIGUOUS, SCALES, UNITS, Dimension, canonical
+from hilbench.measurement.units import AMBIGUOUS, UNITS, Dimension, canonical, missing, units_in
 
-__all__ = ["NUMBER", "Dimension", "Quantity", "exactly", "parse_quantity", "units_of"]
+__all__ = ["NUMBER", "STORED", "Dimension", "Quantity", "exactly", "parse_quantity", "units_of"]
 
+STORED = "stored"
+"""The validation context for what was saved earlier. It opens even if the package of a unit is gone."""
 MAX_LENGTH = 100
 NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
 _QUANTITY = re.compile(rf"\+?({NUMBER}) ?([^0-9.]*)")
@@ -29,8 +31,15 @@ class Quantity(Model):
 
     @field_validator("unit")
     @classmethod
-    def _known(cls, spelling: str) -> str:
-        return spelling if spelling in UNITS else _unit(plain(spelling), None)
+    def _known(cls, spelling: str, info: ValidationInfo) -> str:
+        if info.context == STORED or spelling in UNITS:
+            return spelling
+        try:
+            return _unit(plain(spelling), None)
+        except InputError as error:
+            if info.mode == "json":  # a saved record, where no slip of the hand is likely
+                raise InputError(missing(spelling)) from error
+            raise
 
     @classmethod
     def from_exact(cls, exact: Fraction, unit: str) -> "Quantity":
@@ -70,7 +79,7 @@ def units_of(dimension: Dimension) -> str:
     """Advice on what to write."""
     if dimension is Dimension.COUNT:
         return "write a plain number"
-    return f"use one of {', '.join(SCALES[dimension])}"
+    return f"use one of {', '.join(units_in(dimension))}"
 
 
 def parse_quantity(text: str, dimension: Dimension | None = None) -> Quantity:
@@ -100,7 +109,7 @@ def _unit(spelling: str, dimension: Dimension | None) -> str:
         raise InputError(f"a count takes no unit; {units_of(dimension)}")
     if spelling in AMBIGUOUS:
         raise InputError(f"the unit {spelling!r} is ambiguous; write {AMBIGUOUS[spelling]}")
-    known = SCALES[dimension] if dimension else UNITS
+    known = units_in(dimension) if dimension else UNITS
     raise InputError(f"{spelling!r} is not a unit; {suggest(spelling, filter(None, known))}")
 
 

@@ -77,3 +77,5 @@ class Record(Model):
     """How many of `seconds` were measured and watched: without the tool's start and end, and any stop."""
     load_cpus: tuple[int, ...] = ()
     """Where the loads were seen at work."""
+    defaults: tuple[str, ...] | None = None
+    """The settings that had their default values, as `settings.variant.rmw` or `loads.0.cpu`."""

@@ -1,9 +1,11 @@
 """The two things that a board can be asked to run: a workload, which measures, and a load, which disturbs."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
+
+from pydantic import BaseModel
 
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
@@ -70,6 +72,23 @@ class Load(Settings):
     @abstractmethod
     def verify(self, job: JobOutcome, window: Window) -> list[Check]:
         """Whether a load that stayed alive also did its work."""
+
+
+def default_settings(workload: Workload, loads: Sequence[Load]) -> tuple[str, ...]:
+    """For `Record.defaults`."""
+    return (*_at_default(workload, "settings"), *_at_default(list(loads), "loads"))
+
+
+def _at_default(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, BaseModel):
+        changed = value.model_dump(exclude_defaults=True)
+        for name in type(value).model_fields:
+            if name not in changed:
+                yield f"{path}.{name}"
+            yield from _at_default(getattr(value, name), f"{path}.{name}")
+    elif isinstance(value, dict | list | tuple):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _at_default(inner, f"{path}.{key}")
 
 
 def shares(total: int, count: int, least: int) -> list[tuple[int, int]]:

@@ -3,9 +3,13 @@
 import json
 import secrets
 from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from pydantic import create_model
 
 from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
+from hilbench.history.continuation import continued
 from hilbench.history.regression.baseline import Rule
 from hilbench.history.regression.gate import Gate
 from hilbench.history.renames import subject_of
@@ -16,6 +20,7 @@ from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import parse_quantity
 from hilbench.measurement.record import Fingerprint, Record
 from hilbench.report.judged_test import JudgedTest
+from hilbench.workloads.base import default_settings
 
 START = datetime(2025, 3, 1, tzinfo=timezone.utc)
 LIMIT = "latency.max < 10 ms"
@@ -35,6 +40,21 @@ def record_of(figures, started=START, valid=True, settings=None, measurement=Non
         settings=settings or {"duration": "10 s"},
         measurement=figures.with_checks(Check(name="completed", passed=valid, detail="cut short")),
     )
+
+
+def setup_of(workload, loads=()):
+    """The fields of a record that say what was run."""
+    return {
+        "workload": type(workload).__name__,
+        "settings": workload.model_dump(mode="json"),
+        "loads": tuple({"tool": load.tool, **load.model_dump(mode="json")} for load in loads),
+        "defaults": default_settings(workload, loads),
+    }
+
+
+def gaining(kind, **defaults):
+    """A later version of a workload or a load, with more settings or other defaults."""
+    return create_model(kind.__name__, __base__=kind, **{name: (Any, v) for name, v in defaults.items()})
 
 
 def nodeid_of(record, test="test_jitter"):
@@ -83,12 +103,14 @@ class Past:
             link=f"https://ci.example/{number}",
             complete=True,
         )
-        record = record_of(figures, run.started, **more)
+        setup = setup_of(more.pop("workload"), more.pop("loads", ())) if "workload" in more else {}
+        record = record_of(figures, run.started, **more).model_copy(update=setup)
         judgement = judged(record, limits)
         with History(self.path, write=True, check=False) as history:
             history.database.rows("PRAGMA synchronous = OFF")
             if gated:
                 subject = Subject.of(nodeid_of(record, test), record)
+                subject = continued(history.database, run.id, subject, record)
                 if source:
                     subject = subject_of(history.database, run, source, record, ())
                 gate = Gate(history, run, Rule(), system, required=required)

@@ -8,7 +8,7 @@ from hilbench.history.regression.baseline import Baseline, Rule, resolution
 from hilbench.history.run import Run
 from hilbench.history.subject import KEY, Subject
 from hilbench.measurement.quantity import Quantity
-from hilbench.measurement.units import UNITS
+from hilbench.measurement.units import is_convertible
 
 _PAGE = 100
 _POINTS = f"""
@@ -66,7 +66,7 @@ def points(
     while rows := database.rows(_POINTS, metric, *key, until, *branches, offset):
         offset += len(rows)
         for row in rows:
-            if UNITS[row["unit"]][0] is UNITS[unit][0]:
+            if is_convertible(row["unit"], unit):
                 yield Point(
                     run=Run.from_row(row),
                     record=row["record"],
