@@ -109,7 +109,7 @@ def test_a_history_outlives_the_package(install):
     exported = json.loads(hilbench("history", "export", "--format=json").stdout)
     assert exported[1]["record"]["measurement"]["values"] == {"pressure": {"value": 1001, "unit": "mPa"}}
     assert re.search(r"pressure +1 Pa +2 Pa", hilbench("compare").output)
-    assert "pressure < " in hilbench("calibrate", "branch:main").output
+    assert "pressure <= 1.3 Pa" in hilbench("calibrate", "rk").output
     assert past.status({"pressure": "5 %"}, limits=["pressure < 9 %"]) == "too-short"
     with pytest.raises(ValueError, match="no installed package adds the unit 'Pa'"):
         Record.model_validate_json(saved)
