@@ -47,6 +47,7 @@ class Neighbours(NamedTuple):
     peer: Callable[[], "Board"]
     generator: Callable[[], Stimulus]
     meter: Callable[[], Meter]
+    instrument: Callable[[str], Any] | None = None
 
 
 class MeasurementRequest(NamedTuple):
@@ -138,6 +139,12 @@ class Board:
     @property
     def meter(self) -> Meter:
         return self._neighbours.meter()
+
+    def instrument(self, role: str) -> Any:
+        """The active labgrid driver of the instrument that the option of that name points to."""
+        if self._neighbours.instrument is None:
+            raise InputError(f"{self.name} has no {role}; name its target in the option '{role}'")
+        return self._neighbours.instrument(role)
 
     @property
     def pin_volts(self) -> float:

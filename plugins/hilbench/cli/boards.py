@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hilbench.errors import InputError
+from hilbench.link.labgrid_types import LabgridEnvironment
 from hilbench.target.passwords import conceal, mask
+from hilbench.target.signals import interrupting
 
 if TYPE_CHECKING:
     from hilbench.lab.lab import Lab
@@ -71,16 +73,15 @@ class BoardChoice:
         from hilbench.lab.lab import Lab
         from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
         from hilbench.lab.pools import every_place
-        from hilbench.lab.signals import interrupting
 
-        terms = LockOptions(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
+        lock_options = LockOptions(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
         environment = self._environment()
         conceal(environment.config.data)
-        places = read_places(environment, overrides, count=lambda _: 1)
-        pools = choose_boards(environment.config_file, places, self.hil_board)
-        seats = [seat for pool in pools for seat in chosen_seats(places, pool, self.hil_board)]
-        members = [member for seat in seats for member in every_place(environment, seat)]
-        places |= {member.name: member for member in members}
+        targets = read_places(environment, overrides, count=lambda _: 1)
+        pools = choose_boards(environment.config_file, targets, self.hil_board)
+        slots = [slot for pool in pools for slot in chosen_seats(targets, pool, self.hil_board)]
+        members = [member for slot in slots for member in every_place(environment, slot)]
+        targets |= {member.name: member for member in members}
 
         def in_turn() -> Iterator[str]:
             for member in members:
@@ -88,14 +89,14 @@ class BoardChoice:
                 lab.release()
                 lab.done_with(member)
 
-        with interrupting(), closing(Lab(environment, places, terms=terms)) as lab:
+        with interrupting(), closing(Lab(environment, targets, lock_options=lock_options)) as lab:
             try:
                 yield lab, in_turn()
             finally:
                 for message in lab.finish_undoing():
                     click.echo(mask(f"WARNING: {message}"), err=True)
 
-    def _environment(self) -> Any:
+    def _environment(self) -> LabgridEnvironment:
         from hilbench.lab.config.desk import Desk
         from hilbench.lab.config.environment import open_environment
 

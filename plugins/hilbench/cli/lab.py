@@ -5,12 +5,13 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from hilbench.cli.status import Status
 from hilbench.errors import InputError
+from hilbench.link.labgrid_types import LabgridEnvironment
 from hilbench.text import columns
 
 if TYPE_CHECKING:
@@ -104,23 +105,23 @@ def reclaim(places: Sequence[str], lg_env: str | None, address: str | None, sile
             click.echo(line)
         for line in reclaim_silent(coordinator, names) if silent else ():
             click.echo(line)
-        kept = [
+        still_held = [
             row for row in coordinator_rows(coordinator) if row["name"] in names and row["state"] == "held"
         ]
-    for row in kept:
+    for row in still_held:
         click.echo(f"left {row['name']} with {describe(str(row['owner']))}: {row['note']}")
-    if not done and not kept and not silent:
+    if not done and not still_held and not silent:
         click.echo("nothing to reclaim")
-    click.get_current_context().exit(Status.FAIL if places and kept else Status.PASS)
+    click.get_current_context().exit(Status.FAIL if places and still_held else Status.PASS)
 
 
-def _environment(path: str | None) -> Any:
+def _environment(path: str | None) -> LabgridEnvironment | None:
     from hilbench.lab.config.environment import open_environment
 
     return open_environment(path) if path else None
 
 
-def _needs_coordinator(environment: Any) -> bool:
+def _needs_coordinator(environment: LabgridEnvironment | None) -> bool:
     from hilbench.lab.config.targets import read_places
 
     if os.environ.get("LG_COORDINATOR") or environment is None:
@@ -131,7 +132,7 @@ def _needs_coordinator(environment: Any) -> bool:
 
 
 def _print(title: str, rows: Sequence["StatusRow"]) -> None:
-    click.echo(f"{title}:{' none' * (not rows)}")
+    click.echo(f"{title}:" if rows else f"{title}: none")
     for line in columns(map(_cells, rows)):
         click.echo(f"  {line}")
 

@@ -1,8 +1,6 @@
 """`hilbench virtual`: a stand-in for a lab, with labgrid's real coordinator and exporter."""
 
 import os
-import signal
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,12 +10,12 @@ import click
 
 from hilbench.errors import InputError
 from hilbench.payloads import payload
+from hilbench.target import signals
 from hilbench.virtual.site import FAULTS, NAME_VARIABLE, VirtualLab
 
 _DEFAULT_FILE = Path("places/lab.yaml")
 _DEFAULT_NAME = "lab"
 _POOL_SIZE = 2
-_ENDINGS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 _TAKES_A_COMMAND = {"allow_interspersed_args": False}
 
 _name_option = click.option(
@@ -75,7 +73,7 @@ def up(file: Path | None, boards: int | None, detach: bool, name: str | None, co
         _describe(lab, file)
         if not command:
             _say(f"This shell is in the lab. Try `{_pytest(file)}`; `exit` ends the lab.")
-        status = _attend([*lab.enter, *(command or _shell())])
+        status = signals.run_passing_signals_on([*lab.enter, *(command or _shell())], _environment())
     sys.exit(status)
 
 
@@ -84,9 +82,7 @@ def up(file: Path | None, boards: int | None, detach: bool, name: str | None, co
 @click.argument("command", nargs=-1)
 def run(name: str, command: Sequence[str]) -> NoReturn:
     """Runs COMMAND, or a shell, in a lab that is up."""
-    words = [*VirtualLab(name).enter, *(command or _shell())]
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execvpe(words[0], words, _environment())
+    signals.replace_process([*VirtualLab(name).enter, *(command or _shell())], _environment())
 
 
 @virtual.command(epilog="\b\n" + "\n".join(f"{kind:<11} {effect}" for kind, effect in FAULTS.items()))
@@ -133,21 +129,6 @@ def _describe(lab: VirtualLab, file: Path | None) -> None:
             f"Nothing stands in for {', '.join(lab.left_out)}, which the coordinator does not serve:"
             " network addresses are out of reach, but USB and serial devices are the real ones."
         )
-
-
-def _attend(command: Sequence[str]) -> int:
-    """Passes signals on and waits, so that the command can clean up while its lab is still there."""
-    awaited = {*_ENDINGS, signal.SIGCHLD}
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    child = subprocess.Popen(
-        command, env=_environment(), preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before)
-    )
-    while (status := child.poll()) is None:
-        received = signal.sigtimedwait(awaited, 1)
-        # What the terminal sent has no sender, and has reached the command too.
-        if received and received.si_signo in _ENDINGS and received.si_pid != 0:
-            child.send_signal(received.si_signo)
-    return status if status >= 0 else 128 - status
 
 
 def _environment() -> dict[str, str]:

@@ -5,11 +5,11 @@ import random
 import time
 import zlib
 from dataclasses import dataclass
-from typing import Any
 
 from pexpect import TIMEOUT
 
 from hilbench.errors import BoardFault
+from hilbench.link.labgrid_types import LabgridConsole
 
 ATTEMPTS = 6
 _REFUSAL = "?"
@@ -31,7 +31,7 @@ def frame(body: bytes) -> bytes:
 class CaptureLink:
     """Every request can be repeated without harm, so the remedy for any damage is to ask again."""
 
-    def __init__(self, console: Any, name: str, timeout: float) -> None:
+    def __init__(self, console: LabgridConsole, name: str, timeout: float) -> None:
         self._console, self._name, self._timeout = console, name, timeout
         # A reply that an earlier process left on the line must not match.
         self._tags = itertools.count(random.SystemRandom().randrange(1 << 30))

@@ -10,6 +10,7 @@ from hilbench.instruments import last_resort
 from hilbench.instruments.dialects import dialect_of
 from hilbench.instruments.setting import Setting, read_back, require_no_errors
 from hilbench.instruments.visa import VisaLink
+from hilbench.target import signals
 
 _ATTEMPTS = 3
 
@@ -50,7 +51,7 @@ class Output:
             with self._off_at_failure():
                 require_leave()
                 self._set_up(settings)
-                last_resort.watch(self.off)
+                signals.switch_off_at_end(self.off)
                 require_leave()
                 self.link.write(on.command)
                 self._in_effect = (on, *settings)
@@ -83,12 +84,12 @@ class Output:
             self._in_effect = ()
             self._insist(attempt)
             if not self._is_lent:
-                last_resort.forget(self.off)
+                signals.forget_switch(self.off)
 
     def lend(self) -> Any:
         """Its holder may switch the output on at any time, so it is watched until `take_back`."""
         with self._lock:
-            last_resort.watch(self.off)
+            signals.switch_off_at_end(self.off)
             self._is_lent = True
             return self.link.resource
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from labgrid import target_factory
 
@@ -16,31 +15,32 @@ from hilbench.board.journal import Outstanding
 from hilbench.board.switcher import Switcher
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.lab.config.targets import HOST, TargetConfig, config_at, read_models
-from hilbench.lab.held_board import HeldConnection
 from hilbench.lab.locking.manager import LockManager
 from hilbench.lab.locking.target_lock import TargetLock
 from hilbench.lab.ownership import identity
 from hilbench.lab.ownership.conflicts import LockLost
-from hilbench.lab.rebuild import rebuild
+from hilbench.link.labgrid_types import LabgridDriver, LabgridEnvironment, LabgridTarget
 from hilbench.link.protocol import READ_BOOT_ID
 from hilbench.target.access import HostAccess
+from hilbench.target.building import rebuild
+from hilbench.target.connection import Connection
 from hilbench.target.passwords import conceal_resources
 
 
 class Boards:
     def __init__(
         self,
-        environment: Any,
-        places: Mapping[str, TargetConfig],
+        environment: LabgridEnvironment,
+        targets: Mapping[str, TargetConfig],
         initial_state: str | None,
-        holds: LockManager,
+        locks: LockManager,
         neighbours: Callable[[str], Neighbours],
         runner: Runner,
     ) -> None:
         self._environment = environment
-        self._places = places
+        self._targets = targets
         self._initial_state = initial_state
-        self._holds = holds
+        self._locks = locks
         self._neighbours = neighbours
         self._runner = runner
         self._models = read_models(environment)
@@ -48,45 +48,40 @@ class Boards:
         self._switchers: dict[str, Switcher] = {}
         self._hosts: dict[str, Board] = {}
         self._outstanding: dict[str, Outstanding] = {}
-        self._built: dict[str, dict[object, Any]] = {}
+        self._built: dict[str, dict[object, LabgridDriver]] = {}
         """The drivers that each target has had."""
         self._cleanup = ExitStack()
 
     def board(self, name: str) -> Board:
         """Without touching it."""
         if name not in self._boards:
-            place = self._places[name]
-            connection = HeldConnection(
-                partial(self._require_hold, name),
-                name,
-                partial(self.build_target, name),
-                place.settings,
-                self._initial_state,
-            )
+            target = self._targets[name]
+            build, require_lock = partial(self.build_target, name), partial(self._require_lock, name)
+            connection = Connection(name, build, require_lock, target.settings, self._initial_state)
             self._boards[name] = Board(
-                name, place.options, connection, self._neighbours(name), self._models, self._runner
+                name, target.options, connection, self._neighbours(name), self._models, self._runner
             )
             self._boards[name].journal.outstanding = self._outstanding.setdefault(name, Outstanding())
         return self._boards[name]
 
-    def boot(self, board: Board, hold: TargetLock, system: str | None) -> None:
-        if hold.is_brief and hold.was_contested and not hold.is_private:
+    def boot(self, board: Board, lock: TargetLock, system: str | None) -> None:
+        if lock.is_brief and lock.was_contested and not lock.is_private:
             board.connection.leave_running()
-        if not (hold.is_private or board.connection.is_connected or board.settings.systems):
+        if not (lock.is_private or board.connection.is_connected or board.settings.systems):
             # `prepare` would already undo the tuning of a run that knows the board by another link.
             board.connection.bring_up()
-            self._lock_running(board, hold, board.link.run(READ_BOOT_ID, 20).stdout.decode().strip())
+            self._lock_running(board, lock, board.link.run(READ_BOOT_ID, 20).stdout.decode().strip())
         while True:
             if board.settings.systems:
                 self._reach(board.name, system)
             else:
                 board.prepare()
-            if hold.is_private or self._lock_running(board, hold, board.fingerprint.boot_id):
+            if lock.is_private or self._lock_running(board, lock, board.fingerprint.boot_id):
                 return
 
     def host(self, name: str, board: Callable[[], Board]) -> Board:
         """The machine that runs pytest, as that board's peer."""
-        options = self._places[name].options
+        options = self._targets[name].options
         if "host_address" not in options:
             raise InputError(
                 f"add the option 'host_address' to {name}: the address at which it reaches this host"
@@ -102,21 +97,20 @@ class Boards:
             self._hosts[name] = host
         return self._hosts[name]
 
-    def build_target(self, name: str) -> Any:
+    def build_target(self, name: str) -> LabgridTarget:
         """labgrid's own fixtures share the target, since two could not hold one serial port."""
-        targets, place, hold = self._environment.targets, self._places[name], self._holds.get(name)
-        config = config_at(place, hold.place) if hold and hold.acquisition else copy.deepcopy(place.config)
-        if name not in targets:
-            targets[name] = target_factory.make_target(name, config, env=self._environment)
+        built, target, lock = self._environment.targets, self._targets[name], self._locks.get(name)
+        config = config_at(target, lock.place) if lock and lock.acquisition else copy.deepcopy(target.config)
+        if name not in built:
+            built[name] = target_factory.make_target(name, config, env=self._environment)
         elif name in self._built:
-            self._holds.forget(targets[name])
-            rebuild(targets[name], config, self._built[name])
+            rebuild(built[name], config, self._built[name])
         self._built.setdefault(name, {})
-        conceal_resources(targets[name])
-        return targets[name]
+        conceal_resources(built[name])
+        return built[name]
 
     def used(self) -> list[str]:
-        return [name for name in self._built if self._places[name].is_board]
+        return [name for name in self._built if self._targets[name].is_board]
 
     def disconnect(self, name: str) -> None:
         """Someone else is to have it, after which nothing that we knew of it need be true."""
@@ -129,8 +123,8 @@ class Boards:
         """Clears up on it, unless that would end another's jobs."""
         self._switchers.pop(name, None)
         if (board := self._boards.pop(name, None)) is not None:
-            hold = self._holds.get(name)
-            if hold is not None and hold.loss() is not None:
+            lock = self._locks.get(name)
+            if lock is not None and lock.loss() is not None:
                 board.connection.disconnect()
             else:
                 board.journal.finish()
@@ -138,7 +132,7 @@ class Boards:
 
     def finish_undoing(self) -> list[str]:
         for name, board in self._boards.items():
-            if (hold := self._holds.get(name)) is not None and hold.loss() is None:
+            if (lock := self._locks.get(name)) is not None and lock.loss() is None:
                 board.journal.finish()
         hosts = (host.journal.outstanding for host in self._hosts.values())
         return [message for each in (*self._outstanding.values(), *hosts) for message in each.messages]
@@ -157,7 +151,7 @@ class Boards:
         try:
             self._switchers[name].reach(system or default)
         except InvalidMeasurement as error:
-            self._require_hold(name)
+            self._require_lock(name)
             is_dead = not board.connection.is_connected
             # The switcher gives up on a system sooner, and one that never boots says little of the others.
             is_news = isinstance(error.__context__, BoardFault) or system in (None, default)
@@ -165,15 +159,15 @@ class Boards:
                 raise BoardFault(str(error)) from None
             raise
 
-    def _lock_running(self, board: Board, hold: TargetLock, boot_id: str) -> bool:
+    def _lock_running(self, board: Board, lock: TargetLock, boot_id: str) -> bool:
         """False if it had to wait."""
-        attempt = partial(hold.attempt_running, identity.keys_once_running(board.target, boot_id))
+        attempt = partial(lock.attempt_running, identity.keys_once_running(board.target, boot_id))
         if attempt():
             return True
-        self._holds.wait(hold, attempt, may_step_back=False)
+        self._locks.wait(lock, attempt, may_step_back=False)
         return False
 
-    def _require_hold(self, name: str) -> None:
-        if (hold := self._holds.get(name)) is None:
+    def _require_lock(self, name: str) -> None:
+        if (lock := self._locks.get(name)) is None:
             raise LockLost(f"{name} is not held by this run at present; use it only inside its test")
-        hold.require_no_loss()
+        lock.require_no_loss()

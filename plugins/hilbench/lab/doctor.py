@@ -1,12 +1,13 @@
 """Checks that a board is fit to be measured, and gives the remedy for each fault."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from labgrid.driver import PyVISADriver
+from labgrid.driver import PyVISADriver, SSHDriver
 
 from hilbench.board.board import Board
 from hilbench.errors import HilbenchError
+from hilbench.lab.config.roles import instrument_roles
 from hilbench.lab.lab import Lab
 from hilbench.lab.ownership.conflicts import Unavailable
 from hilbench.target import links
@@ -36,7 +37,7 @@ def examine(lab: Lab, name: str) -> Iterator[Diagnosis]:
         yield Diagnosis("FAULT", "place" if isinstance(error, Unavailable) else "boot", str(error))
         return
     seen = board.fingerprint
-    kind = f"{seen.model}{' (a virtual board)' * seen.virtual}"
+    kind = f"{seen.model} (a virtual board)" if seen.virtual else seen.model
     yield Diagnosis(
         "ok", "board", f"{kind}, {len(seen.cpus)} CPUs, {seen.memory // 2**20} MiB, {seen.kernel}"
     )
@@ -68,7 +69,9 @@ def _links(board: Board) -> Iterator[Diagnosis]:
             yield Diagnosis("ok", "link", name)
         except Exception as error:  # labgrid's drivers raise anything
             remedy = (
-                "address, port, user and key" if name == "SSH" else "device, baud rate, prompts and password"
+                "address, port, user and key"
+                if isinstance(driver, SSHDriver)
+                else "device, baud rate, prompts and password"
             )
             yield Diagnosis("FAULT", "link", f"{name}: {root_cause(error)}; check the {remedy}")
     power = board.connection.target_drivers.power
@@ -165,14 +168,13 @@ def _peer(board: Board) -> Iterator[Diagnosis]:
 
 
 def _instruments(board: Board) -> Iterator[Diagnosis]:
-    if board.settings.generator is not None:
-        yield Diagnosis("ok", "generator", board.generator.identity)
-    if board.settings.meter is not None:
-        yield Diagnosis("ok", "meter", board.meter.identity)
+    for role in instrument_roles():
+        if board.options.get(role) is not None:
+            driver = board.instrument(role)
+            yield Diagnosis("ok", role, getattr(driver, "identity", type(driver).__name__))
     if board.settings.irq is not None:
         with loaded(board):
             yield Diagnosis("ok", "responder", "loads")
-    instrument: Any
     for instrument in (driver for driver in board.target.drivers if isinstance(driver, PyVISADriver)):
         try:
             board.target.activate(instrument)

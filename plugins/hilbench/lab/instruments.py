@@ -1,123 +1,84 @@
 """The instruments that are wired to boards. Each is a labgrid target of its own."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
+from importlib.metadata import EntryPoint
 from typing import Any
 
 from labgrid.protocol import PowerProtocol
-from labgrid.step import steps
+from labgrid.step import StepEvent, steps
 
 from hilbench.board.board import Board
 from hilbench.errors import BoardFault, HilbenchError, InputError
+from hilbench.lab.config.roles import PinDriver, driver_class, instrument_roles
 from hilbench.lab.config.targets import TargetConfig
+from hilbench.link.labgrid_types import LabgridTarget
 from hilbench.target.drivers import TargetDrivers, root_cause
-
-# How each kind of driver is told from the others of its target.
-_METHODS = {"generator": "connect_pin", "meter": "arm"}
 
 
 class Instruments:
     def __init__(
         self,
-        build_target: Callable[[str], Any],
-        places: Mapping[str, TargetConfig],
-        hold: Callable[[str], object],
+        build_target: Callable[[str], LabgridTarget],
+        targets: Mapping[str, TargetConfig],
+        lock: Callable[[str], object],
     ) -> None:
-        """`hold` waits until that target is the present test's alone."""
+        """`lock` waits until that target is the present test's alone."""
         self._build_target = build_target
-        self._hold = hold
-        self._places = places
-        self._rigs: dict[str, TargetDrivers] = {}
-        self._driving: dict[str, Any] = {}
-        self._unconfirmed: dict[str, Any] = {}
+        self._lock = lock
+        self._targets = targets
+        self._built: dict[str, TargetDrivers] = {}
+        # Both by the board's name and the role.
+        self._driving: dict[tuple[str, str], PinDriver] = {}
+        self._unconfirmed: dict[tuple[str, str], PinDriver] = {}
         self._faults: list[BoardFault] = []
         self._is_closed = False
         steps.subscribe(self._before_power_changes)
-
-    def generator(self, board: Board) -> Any:
-        """It may drive that board's pin, within the pin's limit, until `switch_off`."""
-        if board.name not in self._driving:
-            generator = self.open_generator(board)
-            for other in (name for name, driving in self._driving.items() if driving is generator):
-                raise InputError(
-                    f"{other} and {board.name} share the generator {board.settings.generator}, and one test"
-                    " cannot use it for both; make a target for each channel"
-                )
-            generator.connect_pin(
-                logic_volts=board.pin_volts,
-                max_volts=self._max_volts(board),
-                is_powered=lambda: board.name in self._driving and board.connection.is_up,
-            )
-            self._driving[board.name] = generator
-        return self._driving[board.name]
-
-    def open_generator(self, board: Board) -> Any:
-        """Its driver switches the output off as it connects."""
-        return self._driver(board, "generator", board.settings.generator)
 
     @property
     def is_driving(self) -> bool:
         return bool(self._driving or self._unconfirmed)
 
-    def meter(self, board: Board) -> Any:
-        return self._driver(board, "meter", board.settings.meter)
-
-    def switch_off(self, *board_names: str) -> None:
-        """Their generators, or all that are in use. A failure is announced, and kept for `end_test`."""
-        for name in board_names or list(self._driving):
-            if name in self._driving:
-                self._unconfirmed[name] = self._driving.pop(name)
-            if name in self._unconfirmed:
-                try:
-                    self._unconfirmed[name].disconnect_pin()
-                    del self._unconfirmed[name]
-                except BoardFault as fault:
-                    self._faults.append(fault)
-
-    def end_test(self) -> None:
-        """Raises BoardFault if an output may be on, or was when it should not have been."""
-        self.switch_off(*self._driving | self._unconfirmed)
-        faults, self._faults = self._faults, []
-        if faults:
-            raise faults[0]
-
-    def close(self) -> None:
-        if self._is_closed:
-            return
-        self._is_closed = True
-        steps.unsubscribe(self._before_power_changes)
-        self.switch_off(*self._driving | self._unconfirmed)
-        for target_drivers in self._rigs.values():
-            target_drivers.discard()
-
-    def disconnect(self, name: str) -> None:
-        """Many instruments take one connection at a time."""
-        if name in self._rigs:
-            self._rigs.pop(name).discard()
-
-    def _max_volts(self, board: Board) -> float:
-        """Its output may reach the pin of every board that shares it."""
-        limits = {
-            place.name: place.settings.pin_max_volts or place.settings.pin_volts or 0
-            for place in self._places.values()
-            if place.settings.generator == board.settings.generator
-        }
-        weakest = min(limits, key=limits.__getitem__)
-        if limits[weakest] < board.pin_volts:
-            raise InputError(
-                f"{board.name} needs {board.pin_volts:g} V from {board.settings.generator}, which is also"
-                f" wired to {weakest}, whose pin takes {limits[weakest]:g} V; make a target for each channel"
+    def get(self, board: Board, role: str) -> Any:
+        """Its driver. One that drives a pin may do so, within the pin's limit, until `switch_off`."""
+        key = board.name, role
+        if key in self._driving:
+            return self._driving[key]
+        driver = self.open(board.name, role)
+        if self.drives_pin(role):
+            name = self._targets[board.name].instruments[role]
+            for other, _ in (each for each, driving in self._driving.items() if driving is driver):
+                raise InputError(
+                    f"{other} and {board.name} share the {role} {name}, and one test"
+                    " cannot use it for both; make a target for each channel"
+                )
+            driver.connect_pin(
+                logic_volts=board.pin_volts,
+                max_volts=self._max_volts(board, name),
+                is_powered=lambda: key in self._driving and board.connection.is_up,
             )
-        return limits[weakest]
+            self._driving[key] = driver
+        return driver
 
-    def _driver(self, board: Board, role: str, name: str | None) -> Any:
-        if name is None:
-            raise InputError(f"{board.name} has no {role}; name its target in the option '{role}'")
-        self._hold(name)
+    def drives_pin(self, role: str) -> bool:
+        return issubclass(driver_class(self._roles[role]), PinDriver)
+
+    def open(self, board_name: str, role: str) -> Any:
+        """Locks, builds and activates. A generator's driver switches the output off as it connects."""
+        if role not in self._roles:
+            raise InputError(
+                f"there is no instrument role {role!r}; use {', '.join(self._roles)},"
+                " or install the package that adds it"
+            )
+        if (name := self._targets[board_name].instruments.get(role)) is None:
+            raise InputError(f"{board_name} has no {role}; name its target in the option '{role}'")
+        kind = driver_class(self._roles[role])
+        self._lock(name)
         try:
-            if name not in self._rigs:
-                self._rigs[name] = TargetDrivers(self._build_target(name))
-            target = self._rigs[name].target
-            driver = next((each for each in target.drivers if hasattr(each, _METHODS[role])), None)
+            if name not in self._built:
+                self._built[name] = TargetDrivers(self._build_target(name))
+            target = self._built[name].target
+            driver = next((each for each in target.drivers if isinstance(each, kind)), None)
             if driver is None:
                 raise InputError(f"the target {name} has no driver for a {role}")
             target.activate(driver)
@@ -129,7 +90,64 @@ class Instruments:
             ) from error
         return driver
 
-    def _before_power_changes(self, event: Any) -> None:
+    def switch_off(self, board_name: str | None = None) -> None:
+        """What drives that board, or all that are in use. A failure is announced, and kept for `end_test`."""
+        if board_name is None:
+            self._disconnect_pins(*self._driving)
+        else:
+            self._disconnect_pins(*(key for key in self._driving | self._unconfirmed if key[0] == board_name))
+
+    def end_test(self) -> None:
+        """Raises BoardFault if an output may be on, or was when it should not have been."""
+        self._disconnect_pins(*self._driving | self._unconfirmed)
+        faults, self._faults = self._faults, []
+        if faults:
+            raise faults[0]
+
+    def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
+        steps.unsubscribe(self._before_power_changes)
+        self._disconnect_pins(*self._driving | self._unconfirmed)
+        for drivers in self._built.values():
+            drivers.discard()
+
+    def disconnect(self, name: str) -> None:
+        """Many instruments take one connection at a time."""
+        if name in self._built:
+            self._built.pop(name).discard()
+
+    @cached_property
+    def _roles(self) -> dict[str, EntryPoint]:
+        return instrument_roles()
+
+    def _disconnect_pins(self, *keys: tuple[str, str]) -> None:
+        for key in keys:
+            if key in self._driving:
+                self._unconfirmed[key] = self._driving.pop(key)
+            try:
+                self._unconfirmed[key].disconnect_pin()
+                del self._unconfirmed[key]
+            except BoardFault as fault:
+                self._faults.append(fault)
+
+    def _max_volts(self, board: Board, instrument: str) -> float:
+        """Its output may reach the pin of every board that shares it."""
+        limits = {
+            target.name: target.settings.pin_max_volts or target.settings.pin_volts or 0
+            for target in self._targets.values()
+            if any(name == instrument and self.drives_pin(role) for role, name in target.instruments.items())
+        }
+        weakest = min(limits, key=limits.__getitem__)
+        if limits[weakest] < board.pin_volts:
+            raise InputError(
+                f"{board.name} needs {board.pin_volts:g} V from {instrument}, which is also"
+                f" wired to {weakest}, whose pin takes {limits[weakest]:g} V; make a target for each channel"
+            )
+        return limits[weakest]
+
+    def _before_power_changes(self, event: StepEvent) -> None:
         """A driven pin can damage a board that has no power, whoever switches it."""
         step = event.step
         is_switching = isinstance(step.source, PowerProtocol) and step.title in ("off", "cycle", "reset")

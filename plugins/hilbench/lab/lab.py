@@ -1,4 +1,4 @@
-"""The boards of one run: each is held and built when first needed, and recovered between tests."""
+"""The boards of one run: each is locked and built when first needed, and recovered between tests."""
 
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -10,63 +10,64 @@ from hilbench.board.board import Board, Neighbours
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
 from hilbench.experiment.runner import MeasurementRunner
 from hilbench.lab.boards import Boards
-from hilbench.lab.config.targets import HOST, ROLES, TargetConfig
+from hilbench.lab.config.targets import HOST, TargetConfig
 from hilbench.lab.instruments import Instruments
 from hilbench.lab.locking.manager import LockManager
 from hilbench.lab.locking.target_lock import LockOptions, TargetLock
 from hilbench.lab.locking.waiting import Deadlock
 from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 from hilbench.lab.quarantine import Quarantine
+from hilbench.link.labgrid_types import LabgridEnvironment
 
 
 class Lab:
     def __init__(
         self,
-        environment: Any,
-        places: Mapping[str, TargetConfig],
+        environment: LabgridEnvironment,
+        targets: Mapping[str, TargetConfig],
         initial_state: str | None = None,
-        terms: LockOptions | None = None,
+        lock_options: LockOptions | None = None,
     ) -> None:
         self.needs: Collection[str] = ()
-        """What the present test declared. A peer or an instrument among them is held with the board."""
-        self._places = places
+        """What the present test declared. A peer or an instrument among them is locked with the board."""
+        self._targets = targets
         self._quarantine = Quarantine()
-        self._holds = LockManager(
+        self._locks = LockManager(
             environment,
-            terms or LockOptions(),
+            lock_options or LockOptions(),
             self._disconnect,
             lambda name: self._quarantine.count(name) > 0,
         )
         self.runner = MeasurementRunner(self._exclusively)
-        self._boards = Boards(environment, places, initial_state, self._holds, self._neighbours, self.runner)
+        self._boards = Boards(environment, targets, initial_state, self._locks, self._neighbours, self.runner)
         self._in_use: dict[str, Board] = {}
         self._ready: dict[str, str | None] = {}
         """The system that each was asked for."""
         self._pinned: dict[str, str | None] = {}
         self._measuring = threading.RLock()
         self._mishap: InvalidMeasurement | None = None
-        self.instruments = Instruments(self._boards.build_target, places, self._hold_for_test)
+        self.instruments = Instruments(self._boards.build_target, targets, self._lock_for_test)
 
-    def take(self, seat: TargetConfig | str, system: str | None = None) -> Board:
+    def take(self, slot: TargetConfig | str, system: str | None = None) -> Board:
         """The board, at a shell of that system or of its default one. Raises InvalidMeasurement."""
-        place = self._place(seat)
-        if place.name in self._ready:
-            return self._in_use[place.name]
-        before = {hold.target.name for hold in self._holds.in_use()}
+        target = self._target(slot)
+        if target.name in self._ready:
+            return self._in_use[target.name]
+        before = {lock.target.name for lock in self._locks.in_use()}
         try:
-            self.hold(place)
-            return self._bring_up(place, system)
+            self.hold(target)
+            return self._bring_up(target, system)
         except BaseException:
             # A sibling may be tried next, and must not wait with these in hand.
-            self._holds.rest([name for name in self._names_in_use() if name not in before])
+            self._locks.rest([name for name in self._names_in_use() if name not in before])
             raise
 
     def restore_targets(self, needed: str | None) -> None:
-        """For a test that uses labgrid's fixtures: recovers each held board that was lost.
+        """For a test that uses labgrid's fixtures: recovers each locked board that was lost.
 
         Raises InvalidMeasurement only for the needed one.
         """
-        for name in filter(self._holds.get, self._boards.used()):
+        for name in filter(self._locks.get, self._boards.used()):
             connection = self._boards.board(name).connection
             with nullcontext() if name == needed else suppress(InvalidMeasurement):
                 if connection.is_lost:
@@ -74,30 +75,30 @@ class Lab:
                     del self._ready[name]  # the test may yet ask for another system
                 connection.reactivate_drivers()
 
-    def pin(self, seat: str, place: str | None) -> None:
-        """For the present test, a seat that names tags means that very place of the coordinator."""
-        self._pinned[seat] = place
+    def pin(self, slot: str, place: str | None) -> None:
+        """For the present test, a slot that names tags means that very place of the coordinator."""
+        self._pinned[slot] = place
 
-    def hold(self, seat: TargetConfig | str) -> None:
+    def hold(self, slot: TargetConfig | str) -> None:
         """Waits for the board and for what the test declared, without touching them."""
-        place = self._place(seat)
-        self._quarantine.require_in(place)
-        helpers = {getattr(place.settings, role) for role in ROLES if role in self.needs}
+        target = self._target(slot)
+        self._quarantine.require_in(target)
+        helpers = {name for role, name in target.neighbours.items() if role in self.needs}
         # In one order for all, so that two boards that are each other's peers cannot deadlock.
-        for name in sorted({place.name, *helpers} & self._places.keys()):
-            self._hold_for_test(name, is_brief=name != place.name)
+        for name in sorted({target.name, *helpers} & self._targets.keys()):
+            self._lock_for_test(name, is_brief=name != target.name)
 
-    def is_set_aside(self, seat: TargetConfig | str) -> bool:
+    def is_set_aside(self, slot: TargetConfig | str) -> bool:
         """It kept failing, so `take` refuses it for the rest of the run; or the wait for it ran out."""
-        place = self._place(seat)
-        return self._quarantine.is_out(place) or place.name in self._holds.timed_out
+        target = self._target(slot)
+        return self._quarantine.is_out(target) or target.name in self._locks.timed_out
 
     def confirm(self) -> None:
         """Raises InvalidMeasurement unless all that the test uses has been its own throughout."""
         if self._mishap is not None:
             raise self._mishap
-        for hold in self._holds.in_use():
-            hold.confirm()
+        for lock in self._locks.in_use():
+            lock.confirm()
 
     def board(self, name: str) -> Board:
         """Without touching it."""
@@ -113,74 +114,76 @@ class Lab:
     def release(self) -> None:
         """Ends a test's use of its boards: the next `take` checks them again."""
         for name in self._ready:
-            board, hold = self._in_use[name], self._holds.get(name)
-            if board.connection.loss and hold and not hold.loss():
+            board, lock = self._in_use[name], self._locks.get(name)
+            if board.connection.loss and lock and not lock.loss():
                 self._quarantine.lost(name, board.connection.loss)
             elif board.has_measured:
                 self._quarantine.measured(name)
         for name in self._names_in_use():
             if self._is_instrument(name) and not self.instruments.is_driving:
-                self._holds.drop(name)
+                self._locks.drop(name)
         self._in_use.clear()
         self._ready.clear()
         self._pinned.clear()
         self.needs, self._mishap = (), None
-        self._holds.rest(self._names_in_use())
+        self._locks.rest(self._names_in_use())
 
-    def give_up(self, seat: TargetConfig | str) -> None:
+    def give_up(self, slot: TargetConfig | str) -> None:
         """Between tests: closes the board and lets others have it. A later `take` starts afresh."""
-        place = self._place(seat)
-        with self._holds.undisturbed():
-            self._boards.close_board(place.name)
-            # Once released, a bad board would come straight back as another seat of its pool.
+        target = self._target(slot)
+        with self._locks.undisturbed():
+            self._boards.close_board(target.name)
+            # Once released, a bad board would come straight back as another slot of its pool.
             if not (
-                place.settings.tags and self._quarantine.is_out(place) and self._has_sibling_in_play(place)
+                target.settings.tags and self._quarantine.is_out(target) and self._has_sibling_in_play(target)
             ):
-                self._holds.drop(place.name)
+                self._locks.drop(target.name)
 
-    def done_with(self, seat: TargetConfig | str) -> None:
+    def done_with(self, slot: TargetConfig | str) -> None:
         """It has no tests left, but may still serve as a peer while nobody else wants it."""
-        name = self._place(seat).name
-        if (hold := self._holds.get(name)) is None or hold.is_private:
+        name = self._target(slot).name
+        if (lock := self._locks.get(name)) is None or lock.is_private:
             return
-        if any(place.settings.peer == name for place in self._places.values()):
-            hold.is_brief = True
-            self._holds.rest([name])
+        if any(target.settings.peer == name for target in self._targets.values()):
+            lock.is_brief = True
+            self._locks.rest([name])
         else:
             self.give_up(name)
 
     def finish_undoing(self) -> list[str]:
         """After the last test: tries what is still to be undone, and returns what the user must know."""
-        with self._holds.undisturbed():
+        with self._locks.undisturbed():
             return self._boards.finish_undoing()
 
     def close(self) -> None:
-        with self._holds.undisturbed(), ExitStack() as stack:
-            stack.callback(self._holds.close)
+        with self._locks.undisturbed(), ExitStack() as stack:
+            stack.callback(self._locks.close)
             stack.callback(self._boards.close)
             self.instruments.close()
 
-    def _place(self, seat: TargetConfig | str) -> TargetConfig:
-        return self._places[seat if isinstance(seat, str) else seat.name]
+    def _target(self, slot: TargetConfig | str) -> TargetConfig:
+        return self._targets[slot if isinstance(slot, str) else slot.name]
 
-    def _has_sibling_in_play(self, place: TargetConfig) -> bool:
-        return any(each.pool == place.pool and not self.is_set_aside(each) for each in self._places.values())
+    def _has_sibling_in_play(self, target: TargetConfig) -> bool:
+        return any(
+            each.pool == target.pool and not self.is_set_aside(each) for each in self._targets.values()
+        )
 
     def _is_instrument(self, name: str) -> bool:
-        return any(name in (each.settings.generator, each.settings.meter) for each in self._places.values())
+        return any(name in each.instruments.values() for each in self._targets.values())
 
     def _names_in_use(self) -> list[str]:
-        return [hold.target.name for hold in self._holds.in_use()]
+        return [lock.target.name for lock in self._locks.in_use()]
 
-    def _bring_up(self, place: TargetConfig, system: str | None) -> Board:
-        name, hold = place.name, self._hold_for_test(place.name)
+    def _bring_up(self, target: TargetConfig, system: str | None) -> Board:
+        name, lock = target.name, self._lock_for_test(target.name)
         board = self._in_use[name] = self._boards.board(name)
-        if place.settings.tags:
-            board.connection.call_it(f"{name} (at {hold.place})")
-        if not (hold.is_private or board.connection.is_connected):
-            self._silence_generator(board)
+        if target.settings.tags:
+            board.connection.name = f"{name} (at {lock.place})"
+        if not (lock.is_private or board.connection.is_connected):
+            self._switch_outputs_off(board)
         try:
-            self._boards.boot(board, hold, system)
+            self._boards.boot(board, lock, system)
         except (Unavailable, LockLost):
             raise
         except BoardFault as fault:
@@ -188,24 +191,26 @@ class Lab:
             raise
         self._quarantine.booted(name)
         board.connection.loss, board.has_measured = None, False
-        board.fingerprint = board.fingerprint.model_copy(update={"name": place.pool, "place": hold.place})
+        board.fingerprint = board.fingerprint.model_copy(update={"name": target.pool, "place": lock.place})
         self._ready[name] = system
         return board
 
-    def _silence_generator(self, board: Board) -> None:
+    def _switch_outputs_off(self, board: Board) -> None:
         """A run that was killed leaves the output on, and the board's power is about to be switched."""
-        if (name := board.settings.generator) is not None:
-            with suppress(HilbenchError), self._holds.if_free(self._places[name]) as is_free:
-                if is_free:
-                    self.instruments.open_generator(board)
+        for role, name in self._targets[board.name].instruments.items():
+            with suppress(HilbenchError):
+                if self.instruments.drives_pin(role):
+                    with self._locks.if_free(self._targets[name]) as is_free:
+                        if is_free:
+                            self.instruments.open(board.name, role)
 
-    def _hold_for_test(self, name: str, *, is_brief: bool = True) -> TargetLock:
+    def _lock_for_test(self, name: str, *, is_brief: bool = True) -> TargetLock:
         can_pause = not self.instruments.is_driving and all(
             each.tuner.can_pause for each in self._in_use.values()
         )
         try:
-            return self._holds.use(
-                self._places[name], self._pinned.get(name), is_brief=is_brief, may_step_back=can_pause
+            return self._locks.use(
+                self._targets[name], self._pinned.get(name), is_brief=is_brief, may_step_back=can_pause
             )
         except Deadlock:
             if not can_pause:
@@ -218,25 +223,25 @@ class Lab:
 
     def _step_back(self, name: str, *, is_brief: bool) -> TargetLock:
         """Lets the other side of a deadlock go first, and then takes everything up as it was."""
-        held = {hold.target.name: hold.is_brief for hold in self._holds.in_use()}
+        held = {lock.target.name: lock.is_brief for lock in self._locks.in_use()}
         paused = [(self._in_use[each], self._in_use[each].fingerprint) for each in self._ready]
         for board, _ in paused:
             board.tuner.pause()
         for each in held:
-            self._holds.drop(each)
-        hold = self._hold_for_test(name, is_brief=is_brief)
+            self._locks.drop(each)
+        lock = self._lock_for_test(name, is_brief=is_brief)
         for each, was_brief in held.items():
-            self._hold_for_test(each, is_brief=True).is_brief = was_brief
+            self._lock_for_test(each, is_brief=True).is_brief = was_brief
         for board, before in paused:
             board.connection.leave_running()
-            self._bring_up(self._places[board.name], self._ready[board.name])
+            self._bring_up(self._targets[board.name], self._ready[board.name])
             if board.fingerprint.boot_id != before.boot_id:
                 raise Unavailable(
                     f"{board.name} was rebooted while this test waited for {name}; declare what the test"
                     " needs, as in @pytest.mark.hil_needs('peer'), so that it gets everything at its start"
                 )
             board.tuner.resume()
-        return hold
+        return lock
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
@@ -251,19 +256,19 @@ class Lab:
         self.instruments.disconnect(name)
 
     def _neighbours(self, name: str) -> Neighbours:
-        return Neighbours(
-            peer=partial(self._peer_of, name),
-            generator=lambda: self.instruments.generator(self.board(name)),
-            meter=lambda: self.instruments.meter(self.board(name)),
-        )
+        def instrument(role: str) -> Any:
+            return self.instruments.get(self.board(name), role)
+
+        peer = partial(self._peer_of, name)
+        return Neighbours(peer, partial(instrument, "generator"), partial(instrument, "meter"), instrument)
 
     def _peer_of(self, name: str) -> Board:
-        peer = self._places[name].settings.peer
+        peer = self._targets[name].settings.peer
         if peer is None:
             raise InputError(f"{name} has no peer; add the option 'peer', naming another target or '{HOST}'")
-        if peer not in self._places:
+        if peer not in self._targets:
             return self._boards.host(name, partial(self.take, name))
         if peer in self._ready:
             return self._in_use[peer]
-        self._quarantine.require_in(self._places[peer])
-        return self._bring_up(self._places[peer], None)
+        self._quarantine.require_in(self._targets[peer])
+        return self._bring_up(self._targets[peer], None)

@@ -1,4 +1,4 @@
-"""Counts each board's failures in a row, and sets aside one that has too many."""
+"""Counts each board's failures in a row, and takes one that has too many out of the run."""
 
 from collections import defaultdict
 
@@ -28,10 +28,15 @@ class Quarantine:
     def count(self, name: str) -> int:
         return len(self._boots[name]) + len(self._losses[name])
 
-    def is_out(self, place: TargetConfig) -> bool:
-        return self.count(place.name) >= place.settings.set_aside_after
+    def is_out(self, target: TargetConfig) -> bool:
+        return self.count(target.name) >= target.settings.set_aside_after
 
-    def require_in(self, place: TargetConfig) -> None:
-        if self.is_out(place):
-            failures, last = self.count(place.name), (self._boots[place.name] or self._losses[place.name])[-1]
-            raise BoardFault(f"{place.name} is set aside after {count(failures, 'failure')} in a row: {last}")
+    def require_in(self, target: TargetConfig) -> None:
+        if self.is_out(target):
+            failures, last = (
+                self.count(target.name),
+                (self._boots[target.name] or self._losses[target.name])[-1],
+            )
+            raise BoardFault(
+                f"{target.name} is set aside after {count(failures, 'failure')} in a row: {last}"
+            )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypedDict
 
-from hilbench.lab.coordinator.requests import Coordinator
+from hilbench.lab.coordinator.client import Coordinator
 from hilbench.lab.locking import host_locks
 from hilbench.lab.ownership.conflicts import SILENCE, LockRequest, key_of
 from hilbench.lab.ownership.owner import Owner
@@ -25,56 +25,58 @@ class StatusRow(TypedDict):
 
 
 def coordinator_rows(coordinator: Coordinator) -> list[StatusRow]:
-    claims = coordinator.claims()
-    holders = {key: claim for claim in claims if claim.is_held for key in claim.keys}
+    requests = coordinator.lock_requests()
+    holders = {key: request for request in requests if request.is_held for key in request.keys}
     rows = []
     for name, place in sorted(coordinator.places.items()):
         tags = [f"{key}={value}" for key, value in sorted(place.tags.items())]
         row = StatusRow(name=name, state="free", owner=None, seconds=None, priority=None, what=tags, note="")
-        if claim := holders.get(key_of(name)):
-            if place.acquired and Owner.parse(claim.owner):
-                claim = replace(claim, since=coordinator.last_sign_of_life(claim.owner))
-            state, row["note"] = _life(claim) if place.acquired else ("reserved", "")
-            row.update({"state": state, "owner": claim.owner, "seconds": _age(claim)})
+        if request := holders.get(key_of(name)):
+            if place.acquired and Owner.parse(request.owner):
+                request = replace(request, since=coordinator.last_sign_of_life(request.owner))
+            state, row["note"] = _life(request) if place.acquired else ("reserved", "")
+            row.update({"state": state, "owner": request.owner, "seconds": _age(request)})
         if missing := coordinator.missing_match(place):
             row["note"] = "; ".join(filter(None, [row["note"], f"no exporter offers {missing}"]))
         rows.append(row)
-    return rows + [_row(claim, []) for claim in _queue(claims)]
+    return rows + [_row(request, []) for request in _queue(requests)]
 
 
 def host_rows() -> list[StatusRow]:
-    claims = host_locks.claims()
+    requests = host_locks.requests()
     held: dict[tuple[str, str], StatusRow] = {}
-    for claim in sorted((each for each in claims if each.is_held and each.keys), key=lambda each: each.since):
-        row = held.setdefault((claim.title, claim.owner), _row(claim, []))
-        row["what"] = sorted({*row["what"], *claim.keys})
-    return [*held.values(), *(_row(claim, sorted(claim.keys)) for claim in _queue(claims))]
+    for request in sorted(
+        (each for each in requests if each.is_held and each.keys), key=lambda each: each.since
+    ):
+        row = held.setdefault((request.title, request.owner), _row(request, []))
+        row["what"] = sorted({*row["what"], *request.keys})
+    return [*held.values(), *(_row(request, sorted(request.keys)) for request in _queue(requests))]
 
 
-def _queue(claims: Iterable[LockRequest]) -> list[LockRequest]:
-    return sorted((claim for claim in claims if not claim.is_held), key=lambda claim: claim.turn)
+def _queue(requests: Iterable[LockRequest]) -> list[LockRequest]:
+    return sorted((request for request in requests if not request.is_held), key=lambda request: request.turn)
 
 
-def _row(claim: LockRequest, what: list[str]) -> StatusRow:
-    state, priority = ("held", None) if claim.is_held else ("waiting", claim.priority)
+def _row(request: LockRequest, what: list[str]) -> StatusRow:
+    state, priority = ("held", None) if request.is_held else ("waiting", request.priority)
     return StatusRow(
-        name=claim.title,
+        name=request.title,
         state=state,
-        owner=claim.owner,
-        seconds=_age(claim),
+        owner=request.owner,
+        seconds=_age(request),
         priority=priority,
         what=what,
         note="",
     )
 
 
-def _life(claim: LockRequest) -> tuple[str, str]:
-    owner = Owner.parse(claim.owner)
+def _life(request: LockRequest) -> tuple[str, str]:
+    owner = Owner.parse(request.owner)
     if owner is None:
         return "held", "by hand"
     is_alive = owner.is_alive()
     if is_alive is None:
-        is_silent = _age(claim) > SILENCE
+        is_silent = _age(request) > SILENCE
         return (
             "held",
             "the run is silent; see `hilbench lab reclaim --help`" if is_silent else "the run is alive",
@@ -86,5 +88,5 @@ def _life(claim: LockRequest) -> tuple[str, str]:
     )
 
 
-def _age(claim: LockRequest) -> int:
-    return max(0, round(time.time() - claim.since))
+def _age(request: LockRequest) -> int:
+    return max(0, round(time.time() - request.since))

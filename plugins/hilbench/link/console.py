@@ -2,12 +2,12 @@
 
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from enum import Enum, auto
-from typing import Any
 
 from pexpect import TIMEOUT
+
+from hilbench.link.labgrid_types import LabgridConsole
 
 KERNEL_LINE = re.compile(rb"\[ *\d+\.\d+\][^\n]*\n")
 _UNFINISHED_KERNEL_LINE = re.compile(rb"\[ *(?:\d+(?:\.\d*(?:\][^\n]*)?)?)?\Z")
@@ -22,7 +22,7 @@ class ConsoleActivity(Enum):
     PROMPT = auto()
 
 
-def read_console(console: Any, timeout: float) -> bytes:
+def read_console(console: LabgridConsole, timeout: float) -> bytes:
     """What a labgrid console has to say within the timeout."""
     data = b""
     try:
@@ -33,7 +33,7 @@ def read_console(console: Any, timeout: float) -> bytes:
     return data
 
 
-def sign_of_life(console: Any) -> ConsoleActivity:
+def sign_of_life(console: LabgridConsole) -> ConsoleActivity:
     """Much quicker than a login that fails. No key is pressed while it talks: that could stop U-Boot."""
     heard = b""
     with suppress(Exception):  # each console driver has errors of its own
@@ -51,27 +51,14 @@ def sign_of_life(console: Any) -> ConsoleActivity:
     return ConsoleActivity.KERNEL if heard else ConsoleActivity.NONE
 
 
-@contextmanager
-def ignored(console: Any) -> Iterator[None]:
-    """Hides kernel messages from labgrid's `expect`. They would split a prompt, and pass for progress."""
-
-    def read(size: int = 1, timeout: float = -1) -> bytes:
-        if data := _read_without_kernel(console, 1 if timeout is None or timeout < 0 else timeout):
-            return data
-        raise TIMEOUT("the console is silent")
-
-    reader = getattr(console, "_expect", None)
-    if reader is None:
-        yield
-        return
-    reader.read_nonblocking = read
-    try:
-        yield
-    finally:
-        del reader.read_nonblocking
+def read_for_login(console: LabgridConsole, timeout: float) -> bytes:
+    """Without kernel messages, which would split a prompt, and pass for progress."""
+    if data := _read_without_kernel(console, timeout):
+        return data
+    raise TIMEOUT("the console is silent")
 
 
-def _read_without_kernel(console: Any, timeout: float) -> bytes:
+def _read_without_kernel(console: LabgridConsole, timeout: float) -> bytes:
     deadline = time.monotonic() + timeout
     while True:
         data = KERNEL_LINE.sub(b"", read_console(console, max(deadline - time.monotonic(), 0.001)))
@@ -84,7 +71,7 @@ def _read_without_kernel(console: Any, timeout: float) -> bytes:
         time.sleep(0.005)  # some drivers return at once, whatever the timeout
 
 
-def _talks_on(console: Any) -> bool:
+def _talks_on(console: LabgridConsole) -> bool:
     deadline = time.monotonic() + 0.5
     while _read_without_kernel(console, _PAUSE):
         if time.monotonic() > deadline:

@@ -3,11 +3,12 @@
 import secrets
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Protocol
 
 from hilbench.errors import HilbenchError
 from hilbench.link.console import KERNEL_LINE, ConsoleActivity, read_console, sign_of_life
 from hilbench.link.heartbeats import OnBeat, take_beats
+from hilbench.link.labgrid_types import LabgridCommands, LabgridConsole
 from hilbench.link.protocol import CommandTimeout, LinkLost
 
 CTRL_C = b"\x03"
@@ -17,7 +18,7 @@ _NUDGE_AFTER = 2.0
 _START_WITHIN = 10.0
 _DEAD_AFTER = 6.0
 _LONGEST_KERNEL_LINE = 1024
-_KEPT_WHILE_LISTENING = 4096
+_TAIL_WHILE_LISTENING = 4096
 
 
 class NotStarted(CommandTimeout):
@@ -45,7 +46,7 @@ class ConsoleTerminal:
 
     is_interactive = True
 
-    def __init__(self, console: Any, log_in_again: Callable[[], None]) -> None:
+    def __init__(self, console: LabgridConsole, log_in_again: Callable[[], None]) -> None:
         self._console = console
         self._log_in_again = log_in_again
         self._last_use = time.monotonic()
@@ -109,7 +110,7 @@ class ConsoleTerminal:
                 fresh = fresh.partition(begin)[2]
             if on_beat is not None and take_beats(received, on_beat):
                 began, deadline = True, time.monotonic() + timeout
-                del received[:-_KEPT_WHILE_LISTENING]
+                del received[:-_TAIL_WHILE_LISTENING]
             if end in fresh and b"; echo; " not in fresh.partition(end)[0][-40:]:
                 return bytes(received)
             for prompt in [prompt for prompt in answers if prompt in fresh]:
@@ -123,7 +124,7 @@ class DriverTerminal:
     is_interactive = False
     _LONGEST_WAIT = 7 * 24 * 3600
 
-    def __init__(self, driver: Any) -> None:
+    def __init__(self, driver: LabgridCommands) -> None:
         self._driver = driver
 
     def exchange(

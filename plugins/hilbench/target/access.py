@@ -24,7 +24,7 @@ class Access(Protocol):
 
     @property
     def detour(self) -> str | None:
-        """A note, if the link is not the best one that the place has."""
+        """A note, if the link is not the best one that the target has."""
 
     @property
     def is_lost(self) -> bool:

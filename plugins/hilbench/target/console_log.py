@@ -2,17 +2,17 @@
 
 import re
 from contextlib import suppress
-from typing import Any
 
-from labgrid.logging import StepLogger
 from labgrid.protocol import ConsoleProtocol
-from labgrid.step import steps
+from labgrid.step import StepEvent, steps
 
 from hilbench.link.console import read_console
+from hilbench.link.labgrid_types import LabgridTarget
+from hilbench.target.labgrid_internals import prepare_serial_logger
 from hilbench.target.links import is_active
 from hilbench.target.passwords import mask
 
-_KEPT_BYTES = 1 << 20
+_MOST_BYTES = 1 << 20
 _CLUTTER = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r|(?<=\n)(?:(?:\d+:[A-Za-z0-9+/=]+|hilbench-beat.*)\r*\n)+")
 
 
@@ -23,12 +23,12 @@ class ConsoleLog:
         self._recent = bytearray()
         steps.subscribe(self._notify)
 
-    def drain(self, target: Any) -> None:
+    def drain(self, target: LabgridTarget) -> None:
         """Reads what is waiting: an unread console drops its later output, a panic included."""
         for driver in target.drivers:
             if isinstance(driver, ConsoleProtocol) and is_active(driver):
                 with suppress(Exception):  # a console that has gone must not hide the fault itself
-                    for _ in range(_KEPT_BYTES // 4096):
+                    for _ in range(_MOST_BYTES // 4096):
                         if not read_console(driver, 0.0):
                             break
 
@@ -48,13 +48,12 @@ class ConsoleLog:
     def close(self) -> None:
         steps.unsubscribe(self._notify)
 
-    def _notify(self, event: Any) -> None:
+    def _notify(self, event: StepEvent) -> None:
         step = event.step
-        if step.tag == "console" and StepLogger._serial_logger is not None:
-            # labgrid's own logger trips over a console that is written to before it has said anything.
-            StepLogger._serial_logger.bufs.setdefault(step.source, b"")
+        if step.tag == "console":
+            prepare_serial_logger(step.source)
         is_read = step.tag == "console" and step.title == "read" and event.data.get("state") == "stop"
         if is_read and step.result and step.source.target.name == self._target_name:
-            for kept in (self._data, self._recent):
-                kept.extend(step.result)
-                del kept[:-_KEPT_BYTES]
+            for buffer in (self._data, self._recent):
+                buffer.extend(step.result)
+                del buffer[:-_MOST_BYTES]

@@ -1,32 +1,40 @@
 """A labgrid target's power, console and strategy: the means of getting a board to boot."""
 
-import atexit
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar
 
 import attr
-from labgrid.driver import ManualPowerDriver, ShellDriver, SSHDriver
+from labgrid.driver import ManualPowerDriver, SSHDriver
 from labgrid.protocol import PowerProtocol
 from labgrid.strategy import Strategy
 
 from hilbench.errors import BoardFault
+from hilbench.link.labgrid_types import LabgridDriver, LabgridPower, LabgridTarget
 from hilbench.link.terminal import CTRL_C
 from hilbench.target import links
+from hilbench.target.labgrid_internals import cancel_cleanup_at_exit
 from hilbench.target.passwords import mask
+
+_Resource = TypeVar("_Resource")
 
 
 class TargetDrivers:
-    def __init__(self, target: Any, deactivated: list[Any] | None = None) -> None:
+    def __init__(self, target: LabgridTarget, deactivated: list[LabgridDriver] | None = None) -> None:
         """`deactivated` gathers the drivers that were active until we let go of them."""
         self.target = target
         self._deactivated = [] if deactivated is None else deactivated
-        self.strategy = next((driver for driver in target.drivers if isinstance(driver, Strategy)), None)
+        self.strategy: Strategy | None = next(
+            (driver for driver in target.drivers if isinstance(driver, Strategy)), None
+        )
         switches = (driver for driver in target.drivers if isinstance(driver, PowerProtocol))
         # One that asks a person would hang an unattended run.
-        self.power = next((switch for switch in switches if not isinstance(switch, ManualPowerDriver)), None)
-        self.shells = [driver for driver in target.drivers if isinstance(driver, ShellDriver)]
+        self.power: LabgridPower | None = next(
+            (switch for switch in switches if not isinstance(switch, ManualPowerDriver)), None
+        )
+        self.shells = [driver for driver in target.drivers if links.is_shell(driver)]
 
-    def resources(self, kind: type) -> list[Any]:
+    def resources(self, kind: type[_Resource]) -> list[_Resource]:
         return [resource for resource in self.target.resources if isinstance(resource, kind)]
 
     def is_powered(self) -> bool | None:
@@ -74,9 +82,9 @@ class TargetDrivers:
         self._deactivate(self.target.drivers[::-1])
         with suppress(Exception):
             self.target.cleanup()
-        atexit.unregister(self.target._atexit_cleanup)
+        cancel_cleanup_at_exit(self.target)
 
-    def _deactivate(self, chosen: list[Any]) -> None:
+    def _deactivate(self, chosen: Sequence[LabgridDriver]) -> None:
         self._deactivated += [d for d in chosen if links.is_active(d) and d not in self._deactivated]
         for driver in chosen:
             links.deactivate(driver)

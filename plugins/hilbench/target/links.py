@@ -4,31 +4,40 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import Any
+from typing import TypeGuard
 
 from labgrid.binding import BindingState
 from labgrid.driver import BareboxDriver, ShellDriver, SSHDriver, UBootDriver
 from labgrid.protocol import CommandProtocol
 from labgrid.resource import NetworkService
 
-from hilbench.link import console
+from hilbench.link.console import read_for_login
+from hilbench.link.labgrid_types import LabgridCommands, LabgridDriver, LabgridShell, LabgridTarget
 from hilbench.link.process_link import ProcessLink
 from hilbench.link.protocol import Link
 from hilbench.link.terminal import ConsoleTerminal, DriverTerminal, Terminal
 from hilbench.link.text_blocks import Unwritable
 from hilbench.link.text_link import TextLink
-from hilbench.target import ssh_master
+from hilbench.target.labgrid_internals import expecting_from, kill_keepalive, mend_ssh, ssh_program
 
 BOOT_LOADERS = (BareboxDriver, UBootDriver)
 
 
-def is_active(driver: Any) -> bool:
+def is_active(driver: LabgridDriver) -> bool:
     return driver.state is BindingState.active
 
 
-def command_drivers(target: Any) -> list[Any]:
+def is_shell(driver: LabgridDriver | None) -> TypeGuard[LabgridShell]:
+    return isinstance(driver, ShellDriver)
+
+
+def ssh_user(driver: SSHDriver) -> str:
+    return str(driver.username or driver.networkservice.username)
+
+
+def command_drivers(target: LabgridTarget) -> list[LabgridCommands]:
     """Those that can reach a shell, fastest first."""
-    drivers = [
+    drivers: list[LabgridCommands] = [
         d for d in target.drivers if isinstance(d, CommandProtocol) and not isinstance(d, BOOT_LOADERS)
     ]
     if not drivers and any(isinstance(resource, NetworkService) for resource in target.resources):
@@ -36,40 +45,43 @@ def command_drivers(target: Any) -> list[Any]:
     return sorted(drivers, key=lambda driver: -driver.get_priority(CommandProtocol))
 
 
-def link_name(driver: Any) -> str:
+def link_name(driver: LabgridDriver) -> str:
     if isinstance(driver, SSHDriver):
         return "SSH"
     return "the serial console" if isinstance(driver, ShellDriver) else type(driver).__name__
 
 
-def activate(driver: Any, patience: int | None = None) -> None:
+def activate(driver: LabgridDriver, patience: int | None = None) -> None:
     """Logs in, within the place file's timeout or the one given."""
     if is_active(driver):
         return
     if isinstance(driver, SSHDriver):
-        ssh_master.mend(driver)
+        mend_ssh(driver)
     # During a boot, which a login without a limit of ours waits for, kernel messages do show progress.
-    is_chatty = patience is not None and isinstance(driver, ShellDriver)
-    with _timeouts(driver, patience), console.ignored(driver.console) if is_chatty else nullcontext():
+    reading = (
+        expecting_from(driver.console, read_for_login)
+        if patience is not None and is_shell(driver)
+        else nullcontext()
+    )
+    with _timeouts(driver, patience), reading:
         driver.target.activate(driver)
 
 
-def deactivate(driver: Any) -> None:
+def deactivate(driver: LabgridDriver) -> None:
     """Lets go of a driver without waiting for a board that may be dead."""
     if isinstance(driver, SSHDriver) and is_active(driver):
-        # labgrid would wait a minute for its keepalive to hear from the board.
-        driver._keepalive.kill()
+        kill_keepalive(driver)
         with suppress(subprocess.TimeoutExpired):
             subprocess.run([*_ssh(driver, "-O", "exit")], capture_output=True, timeout=5, check=False)
     with suppress(Exception):  # a driver may fail in any way on a lost board
         driver.target.deactivate(driver)
 
 
-def make_link(driver: Any, workdir: str | None) -> Link:
+def make_link(driver: LabgridCommands, workdir: str | None) -> Link:
     if isinstance(driver, SSHDriver):
         return ProcessLink(link_name(driver), _ssh(driver))
     terminal: Terminal = DriverTerminal(driver)
-    if isinstance(driver, ShellDriver):
+    if is_shell(driver):
         terminal = ConsoleTerminal(driver.console, partial(_log_in_again, driver))
     # The spool belongs to the login, and the work folder may be root's. One name, so that none pile up.
     spool = f"hilbench-line-{getattr(driver, 'username', '')}"
@@ -81,23 +93,23 @@ def make_link(driver: Any, workdir: str | None) -> Link:
     return TextLink(link_name(driver), terminal, f"{workdir}/{spool}")
 
 
-def _log_in_again(shell: Any) -> None:
+def _log_in_again(shell: LabgridShell) -> None:
     """openEuler logs an idle shell out."""
     deactivate(shell)
     shell.console.sendline("")
     activate(shell, shell.login_timeout)
 
 
-def _ssh(driver: Any, *options: str) -> list[str]:
+def _ssh(driver: SSHDriver, *options: str) -> list[str]:
     """A client of labgrid's control connection. `SSHDriver.run` can neither stream nor carry bytes."""
     service = driver.networkservice
     # Without its master, the client must fail rather than look for another way.
-    fixed = ["-x", "-T", "-o", "ProxyCommand=false", "-p", str(service.port), "-l", driver._get_username()]
-    return [driver._ssh, *driver.ssh_prefix, *fixed, *options, service.address]
+    fixed = ["-x", "-T", "-o", "ProxyCommand=false", "-p", str(service.port), "-l", ssh_user(driver)]
+    return [ssh_program(driver), *driver.ssh_prefix, *fixed, *options, service.address]
 
 
 @contextmanager
-def _timeouts(driver: Any, seconds: int | None) -> Iterator[None]:
+def _timeouts(driver: LabgridDriver, seconds: int | None) -> Iterator[None]:
     names = [name for name in ("connection_timeout", "login_timeout") if seconds and hasattr(driver, name)]
     saved = {name: getattr(driver, name) for name in names}
     for name, value in saved.items():

@@ -3,14 +3,14 @@
 import re
 import secrets
 import time
-from typing import Any
 
 import attr
 from labgrid import target_factory
-from labgrid.driver import ShellDriver
 from pexpect import TIMEOUT
 
 from hilbench.errors import BoardFault
+from hilbench.link.labgrid_types import LabgridConsole, LabgridShell
+from hilbench.target.labgrid_internals import OwnLoginShellDriver
 
 _ESCAPES = r"(?:\x1b\[[0-9;?]*[A-Za-z])*"
 _ANY_PROMPT = rf"(?<!#)[#$]{_ESCAPES} "
@@ -25,7 +25,7 @@ _QUESTIONS = {
 
 @target_factory.reg_driver
 @attr.s(eq=False)
-class BoardShellDriver(ShellDriver):  # type: ignore[misc]
+class BoardShellDriver(OwnLoginShellDriver):
     """labgrid's ShellDriver, with a login that also copes with openEuler's and Ubuntu's habits.
 
     It sets `password` when a first login demands a new one, answers a query for the terminal's size,
@@ -41,7 +41,7 @@ class BoardShellDriver(ShellDriver):  # type: ignore[misc]
         # labgrid expects the prompt at the very start of a line.
         self.prompt = rf"(?:(?<=[\r\n])[^\n]*?)?(?:{self.prompt})"
 
-    def _await_login(self) -> None:
+    def log_in(self) -> None:
         patterns = {
             **_QUESTIONS,
             "login": self.login_prompt,
@@ -106,20 +106,19 @@ class BoardShellDriver(ShellDriver):  # type: ignore[misc]
             self.console.expect(self.prompt)
             if self.post_login_settle_time > 0:
                 self.console.settle(self.post_login_settle_time)
-        self._check_prompt()
 
 
-def _waiting_prompt(shell: ShellDriver) -> str:
+def _waiting_prompt(shell: LabgridShell) -> str:
     """The shell's prompt as the last thing said, which a "# " in a boot message is not."""
     return rf"(?:{shell.prompt}) *{_ESCAPES}$"
 
 
-def _stays_quiet(console: Any) -> bool:
+def _stays_quiet(console: LabgridConsole) -> bool:
     """It consumes nothing of what comes."""
-    return bool(console.expect([r"(?=[^\x1b])", TIMEOUT], timeout=0.4)[0] == 1)
+    return console.expect([r"(?=[^\x1b])", TIMEOUT], timeout=0.4)[0] == 1
 
 
-def await_prompt(shell: ShellDriver, seconds: float) -> None:
+def await_prompt(shell: LabgridShell, seconds: float) -> None:
     """Only listens, until a login or a shell is waiting."""
     deadline = time.monotonic() + seconds
     while True:

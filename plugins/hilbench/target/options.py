@@ -32,7 +32,7 @@ class Options(Settings):
     tags: dict[str, str] = {}
     """Any free place of the coordinator that has all of these will do."""
     seats: _AtLeastOne | None = None
-    """How many places with those tags one run may hold at once."""
+    """How many places with those tags one run may acquire at once."""
     set_aside_after: _AtLeastOne = 3
     state: str = "shell"
     model: str | None = None

@@ -12,6 +12,8 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from hilbench.link.labgrid_types import LabgridTarget
+
 MASK = "********"
 _KEY = "(?i:password|passwd|passphrase|secret|token)"
 _IN_URL = re.compile(r"(?<=://)[^\s:/@]*:([^\s/]+)@")
@@ -87,7 +89,7 @@ def conceal(config: object) -> None:
             holder[key] = _UrlWithPassword(value)
 
 
-def conceal_resources(target: Any) -> None:
+def conceal_resources(target: LabgridTarget) -> None:
     """Those of a remote place come from its exporter, and not from the place file."""
     conceal([vars(resource) for resource in target.resources])
 

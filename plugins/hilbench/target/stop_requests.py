@@ -1,12 +1,6 @@
-"""Counts the requests to stop. After one, no board is waited for that does not answer at once."""
+"""The plugin's and the journal's names for `hilbench.target.signals`."""
 
-_count = 0
+from hilbench.target import signals
 
-
-def note() -> None:
-    global _count
-    _count += 1
-
-
-def count() -> int:
-    return _count
+note = signals.note_stop_request
+count = signals.stop_requests

@@ -2,21 +2,21 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from labgrid.driver import UBootDriver
 from pexpect import TIMEOUT
 
 from hilbench.errors import BoardFault
+from hilbench.link.labgrid_types import LabgridTarget, LabgridUBoot
 from hilbench.target.models import BoardModel
 
 _KEY_INTERVAL = 0.02
 
 
-def driver_for(target: Any, model: BoardModel) -> Any:
+def driver_for(target: LabgridTarget, model: BoardModel) -> LabgridUBoot:
     """The target's own, or a new one. The model supplies what the place file leaves out."""
-    driver = next((each for each in target.drivers if isinstance(each, UBootDriver)), None)
-    driver = driver or UBootDriver(target, None)
+    own = next((each for each in target.drivers if isinstance(each, UBootDriver)), None)
+    driver: LabgridUBoot = own or UBootDriver(target, None)
     driver.prompt = driver.prompt or model.uboot_prompt or ""
     if driver.interrupt == "\n":
         driver.interrupt = model.uboot_key or "\n"
@@ -27,7 +27,7 @@ def driver_for(target: Any, model: BoardModel) -> Any:
     return driver
 
 
-def boot(driver: Any, entry: str | Sequence[str], model: BoardModel) -> None:
+def boot(driver: LabgridUBoot, entry: str | Sequence[str], model: BoardModel) -> None:
     """Call it just after the board was reset."""
     if model.uboot_zero_delay:
         _hold_key(driver)
@@ -42,7 +42,7 @@ def boot(driver: Any, entry: str | Sequence[str], model: BoardModel) -> None:
         driver.console.sendline(entry[-1])
 
 
-def _hold_key(driver: Any) -> None:
+def _hold_key(driver: LabgridUBoot) -> None:
     """labgrid answers the autoboot banner, and with no delay that is too late."""
     deadline = time.monotonic() + driver.login_timeout
     while time.monotonic() < deadline:

@@ -134,8 +134,8 @@ class Image:
             mounts += ["--bind-try", f"live/.board{path}", path]
 
         tunables.write_cpu_folder(self._root / ".board/cpu")
-        programs, bench = responder.install(self._folder) if self._settings.responder else ({}, [])
-        mounts += files.write(self._root, programs | self._settings.files) + bench
+        programs, responder_mounts = responder.install(self._folder) if self._settings.responder else ({}, [])
+        mounts += files.write(self._root, programs | self._settings.files) + responder_mounts
         mounts += ["--ro-bind", str(tunables.CPU_FOLDER), "/.host/cpu"]
         mounts += ["--bind", "live/.board/cpu", str(tunables.CPU_FOLDER)]
         if Path("/sys/class/thermal").is_dir():

@@ -12,16 +12,17 @@ from pathlib import Path
 
 import attr
 from labgrid import target_factory
-from labgrid.driver import ExecutionError, SSHDriver
+from labgrid.driver import ExecutionError
 from labgrid.resource import NetworkService
 
-from hilbench.target.ssh_master import start_keepalive
+from hilbench.target.labgrid_internals import OwnMasterSSHDriver, ssh_program
+from hilbench.target.links import ssh_user
 from hilbench.virtual import host
 
 
 @target_factory.reg_driver
 @attr.s(eq=False)
-class VirtualSSHDriver(SSHDriver):  # type: ignore[misc]
+class VirtualSSHDriver(OwnMasterSSHDriver):
     """Only the start of the connection differs from `SSHDriver`."""
 
     bindings = {"board": "VirtualBoard"}
@@ -32,10 +33,10 @@ class VirtualSSHDriver(SSHDriver):  # type: ignore[misc]
 
     def on_activate(self) -> None:
         # Dropbear has no SFTP server, which scp asks for since OpenSSH 9.
-        self.explicit_scp_mode = self._ssh_version[0] >= 9
+        self.explicit_scp_mode = self.openssh_major_version >= 9
         super().on_activate()
 
-    def _start_own_master_once(self, timeout: int) -> str:
+    def start_master(self, timeout: int) -> str:
         machine = self.board.machine
         # The lab's folder is removed even if we are killed, and the master ends with the board.
         self.tmpdir = tempfile.mkdtemp(prefix="", dir=machine.folder)
@@ -52,7 +53,7 @@ class VirtualSSHDriver(SSHDriver):  # type: ignore[misc]
             "StrictHostKeyChecking": "no",
             "UserKnownHostsFile": "/dev/null",
         }
-        command = [self._ssh, "-F", "none", "-MN", "-S", str(control), "-l", self._get_username()]
+        command = [ssh_program(self), "-F", "none", "-MN", "-S", str(control), "-l", ssh_user(self)]
         command += [f"-o{name}={value}" for name, value in options.items()]
         self.process = subprocess.Popen(
             [*command, self.networkservice.address],
@@ -68,9 +69,6 @@ class VirtualSSHDriver(SSHDriver):  # type: ignore[misc]
                 raise self._abandon_master()
             time.sleep(0.01)
         return str(control)
-
-    def _start_keepalive(self) -> None:
-        start_keepalive(self)
 
     def _abandon_master(self) -> Exception:
         with contextlib.suppress(ProcessLookupError):

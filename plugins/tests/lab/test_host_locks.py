@@ -41,7 +41,7 @@ def new_lab(tmp_path, monkeypatch):
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": targets}))
         environment = Environment(str(tmp_path / "place.yaml"))
         owner = replace(Owner.this_process(run), started=random.getrandbits(40))
-        lab = Lab(environment, read_places(environment), terms=LockOptions(wait, owner=owner, **terms))
+        lab = Lab(environment, read_places(environment), lock_options=LockOptions(wait, owner=owner, **terms))
         return stack.enter_context(closing(lab))
 
     with ExitStack() as stack:
@@ -49,7 +49,7 @@ def new_lab(tmp_path, monkeypatch):
 
 
 def waiters(count):
-    wait_until(lambda: len(host_locks.claims(awaited_only=True)) == count, f"{count} wait")
+    wait_until(lambda: len(host_locks.requests(awaited_only=True)) == count, f"{count} wait")
 
 
 def ssh(address, **more):
@@ -126,7 +126,7 @@ def test_an_idle_board_is_lent_to_another_run_as_a_peer_though_its_holder_is_bus
     holder.release()
     borrower.needs = {"peer"}
     borrower.hold("a")
-    assert [claim.is_brief for claim in host_locks.claims() if claim.title == "b"] == [True]
+    assert [request.is_brief for request in host_locks.requests() if request.title == "b"] == [True]
 
 
 @pytest.mark.parametrize("run", [None, "shared"])
@@ -160,7 +160,7 @@ def test_the_virtual_boards_of_two_runs_do_not_block_one_another(new_lab):
 
     for _ in range(2):
         new_lab({"dut": target()}, wait=0).hold("dut")
-    assert len(host_locks.claims()) == 2
+    assert len(host_locks.requests()) == 2
 
 
 def test_a_lock_that_something_deleted_is_not_trusted(new_lab, tmp_path):
@@ -175,8 +175,8 @@ def test_a_lock_that_something_deleted_is_not_trusted(new_lab, tmp_path):
 
 def test_another_user_meets_the_lock_and_clears_a_dead_runs_file_away(new_lab, monkeypatch):
     code = (
-        "from hilbench.lab.locking.host_locks import Claim, HostLock;"
-        "print(HostLock(Claim('a', frozenset({'serial /dev/a'}), 'them', False, 0)).attempt())"
+        "from hilbench.lab.locking.host_locks import LockRequest, HostLock;"
+        "print(HostLock(LockRequest('a', frozenset({'serial /dev/a'}), 'them', False, 0)).attempt())"
     )
     with ordinary_python() as python, tempfile.TemporaryDirectory() as shared:
         Path(shared).chmod(0o1777)

@@ -20,7 +20,7 @@ from hilbench.errors import BoardFault
 from hilbench.lab.config.targets import read_places
 from hilbench.lab.coordinator import reclaim
 from hilbench.lab.coordinator.acquisition import PlaceAcquisition
-from hilbench.lab.coordinator.requests import Coordinator
+from hilbench.lab.coordinator.client import Coordinator
 from hilbench.lab.lab import Lab
 from hilbench.lab.locking.target_lock import LockOptions
 from hilbench.lab.ownership.conflicts import Busy
@@ -68,7 +68,7 @@ def site(address, tmp_path, monkeypatch):
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": {"dut": dut}}))
         environment = Environment(str(tmp_path / "place.yaml"))
         places = read_places(environment, count=lambda place: count_seats(environment, place))
-        return stack.enter_context(closing(Lab(environment, places, terms=LockOptions(wait, **terms))))
+        return stack.enter_context(closing(Lab(environment, places, lock_options=LockOptions(wait, **terms))))
 
     def holders():
         return {name: place.acquired for name, place in watcher.refresh().items() if place.acquired}

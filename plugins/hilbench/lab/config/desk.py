@@ -14,6 +14,7 @@ from typing import Any
 from labgrid import Environment
 
 from hilbench.errors import InputError
+from hilbench.link.labgrid_types import LabgridEnvironment
 from hilbench.target.login import BoardShellDriver
 from hilbench.target.models import GENERIC, load_models
 from hilbench.target.passwords import conceal
@@ -37,7 +38,7 @@ class Desk:
     model: str | None = None
     features: Sequence[str] = ()
 
-    def environment(self, *, may_ask: bool = True) -> Any:
+    def environment(self, *, may_ask: bool = True) -> LabgridEnvironment:
         """A labgrid environment with one target, which has no power switch and may not be rebooted."""
         service, speed = self._service(), self._speed()
         password = os.environ.get(PASSWORD_VARIABLE) or (self._ask(service) if may_ask else None)
@@ -57,7 +58,7 @@ class Desk:
         with tempfile.NamedTemporaryFile("w", suffix=".yaml") as empty:
             empty.write("targets: {}")
             empty.flush()
-            environment = Environment(empty.name)
+            environment: LabgridEnvironment = Environment(empty.name)
         environment.config_file, environment.config.base = "the command line", str(Path.cwd())
         target = {
             "resources": resources,

@@ -1,12 +1,11 @@
 """Opens a labgrid environment file, with errors that say what is wrong with it."""
 
-from typing import Any
-
 from labgrid import Environment
 from labgrid.config import Config
 from labgrid.exceptions import InvalidConfigError, NoConfigFoundError
 
 from hilbench.errors import InputError
+from hilbench.link.labgrid_types import LabgridEnvironment
 
 
 def require_readable(path: str) -> None:
@@ -21,9 +20,10 @@ def require_readable(path: str) -> None:
         raise InputError(f"--lg-env {path} is not a labgrid environment file ({error})") from None
 
 
-def open_environment(path: str) -> Any:
+def open_environment(path: str) -> LabgridEnvironment:
     require_readable(path)
     try:
-        return Environment(path)
+        environment: LabgridEnvironment = Environment(path)
     except (ImportError, OSError) as error:
         raise InputError(f"--lg-env {path}: one of its 'imports' cannot be loaded ({error})") from None
+    return environment

@@ -3,8 +3,8 @@
 import copy
 import os
 from collections import UserString
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from labgrid import target_factory
@@ -13,26 +13,28 @@ from labgrid.exceptions import InvalidConfigError
 from labgrid.protocol import CommandProtocol
 
 from hilbench.errors import InputError
+from hilbench.lab.config.roles import instrument_roles
+from hilbench.link.labgrid_types import LabgridEnvironment
+from hilbench.target.building import entries
 from hilbench.target.models import BoardModel, load_models
 from hilbench.target.options import Options
 from hilbench.target.passwords import found_in, protect
 from hilbench.workloads.responder import INSTALLED
 
 HOST = "host"
-ROLES = ("peer", "generator", "meter")
 FEATURES = frozenset(
-    {*ROLES, "irq", "iperf3", "oslat", "perf", "stress-ng", "tcmalloc", "jemalloc"}
+    {"peer", "generator", "meter", "irq", "iperf3", "oslat", "perf", "stress-ng", "tcmalloc", "jemalloc"}
     | {"ros2", "ros2-peer", "ros2cli", "rclpy", "rclcpp", "launch_testing", "performance_test"}
     | {"fastdds", "cyclonedds", "iceoryx"}
 )
 """Those that hilbench derives or its board suite needs. A lab may add any others."""
 LACKS_VARIABLE = "HILBENCH_VIRTUAL_LACKS"
-"""Features that a lab file claims, and the virtual lab that stands in for it does not have."""
+"""Features that an environment lists, and the virtual lab that stands in for it does not have."""
 
 
 @dataclass(frozen=True)
 class TargetConfig:
-    """One labgrid target, or one seat of a target that names tags."""
+    """One labgrid target, or one slot of a target that names tags."""
 
     name: str
     pool: str
@@ -47,25 +49,38 @@ class TargetConfig:
     is_board: bool
     remote_name: str | None = None
     """What its RemotePlace names."""
+    instruments: Mapping[str, str] = field(default_factory=dict)
+    """The target that it names for each role."""
+
+    @property
+    def neighbours(self) -> Mapping[str, str]:
+        """The same, and its peer."""
+        return (
+            self.instruments
+            if self.settings.peer is None
+            else {"peer": self.settings.peer, **self.instruments}
+        )
 
 
 def read_places(
-    environment: Any,
+    environment: LabgridEnvironment,
     overrides: Mapping[str, object] | None = None,
-    count: Callable[[TargetConfig], int] = lambda place: place.settings.seats or 1,
+    count: Callable[[TargetConfig], int] = lambda target: target.settings.seats or 1,
 ) -> dict[str, TargetConfig]:
-    """`overrides` are options from the command line, for every target. `count` gives a tag pool its seats."""
+    """`overrides` are options from the command line, for every target. `count` gives a tag pool its slots."""
     data, path = environment.config.data, environment.config_file
-    targets = data.get("targets") if isinstance(data, dict) else None
-    if not isinstance(targets, dict) or not targets:
+    described = data.get("targets") if isinstance(data, dict) else None
+    if not isinstance(described, dict) or not described:
         raise InputError(f"{path} has no targets; describe each board under 'targets:'")
     protect(found_in(data))
-    places = {}
-    for name, config in targets.items():
+    targets, roles = {}, instrument_roles().keys()
+    for name, config in described.items():
         try:
             options = {**_plain(config.get("options") or {}), **(overrides or {})}
             _resolve_paths(options, environment.config.resolve_path)
-            places[str(name)] = _place(str(name), copy.deepcopy(config), options, _features(data))
+            targets[str(name)] = _read_target(
+                str(name), copy.deepcopy(config), options, _features(data), roles
+            )
         except (InputError, InvalidConfigError) as error:
             raise InputError(f"{path}: target {name}: {getattr(error, 'msg', error)}") from None
         except (AttributeError, TypeError):
@@ -73,97 +88,110 @@ def read_places(
                 f"{path}: target {name} is not laid out as labgrid expects; write '{{}}' after a driver or"
                 " resource that has no settings"
             ) from None
-    for place in places.values():
-        for role in ROLES:
-            others = [name for name in places if name != place.name] + [HOST] * (role == "peer")
-            if (named := place.options.get(role)) not in (None, *others):
+    for target in targets.values():
+        for role, named in target.neighbours.items():
+            others = [name for name in targets if name != target.name]
+            if role == "peer":
+                others.append(HOST)
+            if named not in others:
                 raise InputError(
-                    f"{path}: the {role} of {place.name} cannot be {named!r}; choose from {', '.join(others)}"
+                    f"{path}: the {role} of {target.name} cannot be {named!r};"
+                    f" choose from {', '.join(others)}"
                 )
     read_models(environment)
-    _require_sound_pools(path, places)
-    return {seat.name: seat for place in places.values() for seat in _expand(place, count)}
+    _require_sound_pools(path, targets)
+    return {slot.name: slot for target in targets.values() for slot in _expand(target, count)}
 
 
-def seats(places: Mapping[str, TargetConfig], pool: str) -> list[TargetConfig]:
-    """One for each board of the pool that may be held at once. A seat's own name gives that seat alone."""
-    boards = [place for place in places.values() if place.is_board]
-    return [place for place in boards if place.pool == pool] or [p for p in boards if p.name == pool]
+def seats(targets: Mapping[str, TargetConfig], pool: str) -> list[TargetConfig]:
+    """One for each board of the pool that may be locked at once. A slot's own name gives that slot alone."""
+    boards = [target for target in targets.values() if target.is_board]
+    return [target for target in boards if target.pool == pool] or [p for p in boards if p.name == pool]
 
 
-def _expand(place: TargetConfig, count: Callable[[TargetConfig], int]) -> list[TargetConfig]:
-    """The first seat keeps the target's name, so that another target can name it as its peer."""
-    more = range(2, count(place) + 1) if place.settings.tags and place.is_board else ()
-    return [place, *(replace(place, name=f"{place.name}#{number}") for number in more)]
+def _expand(target: TargetConfig, count: Callable[[TargetConfig], int]) -> list[TargetConfig]:
+    """The first slot keeps the target's name, so that another target can name it as its peer."""
+    more = range(2, count(target) + 1) if target.settings.tags and target.is_board else ()
+    return [target, *(replace(target, name=f"{target.name}#{number}") for number in more)]
 
 
-def _require_sound_pools(path: str, places: Mapping[str, TargetConfig]) -> None:
+def _require_sound_pools(path: str, targets: Mapping[str, TargetConfig]) -> None:
     """A test is selected for a pool before anyone knows which of its boards will run it."""
     firsts: dict[str, TargetConfig] = {}
-    for place in places.values():
-        if place.pool in places and places[place.pool].pool != place.pool:
-            raise InputError(f"{path}: the pool of {place.name} has the name of a target outside it")
-        first = firsts.setdefault(place.pool, place)
+    for target in targets.values():
+        if target.pool in targets and targets[target.pool].pool != target.pool:
+            raise InputError(f"{path}: the pool of {target.name} has the name of a target outside it")
+        first = firsts.setdefault(target.pool, target)
         differences = {
-            "model": place.settings.model != first.settings.model,
-            "systems": place.settings.system_names != first.settings.system_names,
-            f"claims ({', '.join(sorted(place.claims ^ first.claims))})": place.claims != first.claims,
+            "model": target.settings.model != first.settings.model,
+            "systems": target.settings.system_names != first.settings.system_names,
+            f"claims ({', '.join(sorted(target.claims ^ first.claims))})": target.claims != first.claims,
         }
         if differing := [what for what, differs in differences.items() if differs]:
             raise InputError(
-                f"{path}: {first.name} and {place.name} of the pool {place.pool} differ in"
+                f"{path}: {first.name} and {target.name} of the pool {target.pool} differ in"
                 f" {' and '.join(differing)}; a pool's boards must be alike"
             )
 
 
-def _place(
-    name: str, config: dict[str, Any], options: dict[str, Any], shared_features: set[str]
+def _read_target(
+    name: str,
+    config: dict[str, Any],
+    options: dict[str, Any],
+    shared_features: set[str],
+    roles: Collection[str],
 ) -> TargetConfig:
     resources, drivers = target_factory.normalize_config(copy.deepcopy(config))
     settings = Options(**options)
     if "tag" in options and not resources:
         raise InputError("there is no option 'tag'; use tags")
-    claims = shared_features | _features(config) | ({"peer", "generator", "meter", "irq"} & options.keys())
+    features = shared_features | _features(config) | ({"peer", "irq", *roles} & options.keys())
     for kind, instances in resources.items():
         # A resource that depends on this host, as a virtual board does, works out what it has.
         derive = getattr(target_factory.resources.get(kind), "claims", None)
         for (arguments,) in instances.values() if derive else ():
-            claims |= derive(arguments)  # type: ignore[misc]
+            features |= derive(arguments)  # type: ignore[misc]
     reaches_shell = "RemotePlace" in resources or bool(settings.tags) or any(map(_may_reach_shell, drivers))
     is_board = reaches_shell if settings.board is None else settings.board
-    claims -= set(os.environ.get(LACKS_VARIABLE, "").split(","))
+    features -= set(os.environ.get(LACKS_VARIABLE, "").split(","))
     remote = [str(each or "") for each in resources.get("RemotePlace", ())]
     if len(remote) > 1 or (remote == [""] and not settings.tags):
         raise InputError("give it one RemotePlace, with a 'name', or else the option 'tags'")
     if settings.tags and remote not in ([], [""]):
         raise InputError("it names both a RemotePlace and 'tags'; keep one of them")
     pool, remote_name = settings.pool or name, next(iter(remote), None)
-    return TargetConfig(name, pool, config, options, settings, frozenset(claims), is_board, remote_name)
+    instruments = {role: options[role] for role in roles if options.get(role) is not None}
+    return TargetConfig(
+        name, pool, config, options, settings, frozenset(features), is_board, remote_name, instruments
+    )
 
 
-def config_at(place: TargetConfig, remote_name: str) -> dict[str, Any]:
+def config_at(target: TargetConfig, remote_name: str) -> dict[str, Any]:
     """The target's description, for the coordinator's place that it was given."""
-    config = copy.deepcopy(dict(place.config))
-    listed = target_factory._convert_to_named_list(config.get("resources") or {})
-    own = [resource for resource in listed if resource["cls"] != "RemotePlace"]
+    config = copy.deepcopy(dict(target.config))
+    own = [
+        {"cls": kind, "name": name, **arguments}
+        for kind, name, arguments in entries(config, "resources")
+        if kind != "RemotePlace"
+    ]
     return {**config, "resources": [{"cls": "RemotePlace", "name": remote_name}, *own]}
 
 
 def choose_boards(
-    source: str, places: Mapping[str, TargetConfig], wanted: Sequence[str], systems: Sequence[str] = ()
+    source: str, targets: Mapping[str, TargetConfig], wanted: Sequence[str], systems: Sequence[str] = ()
 ) -> list[str]:
     """Pools. Raises InputError rather than return none, and for a board or system that is not there."""
-    boards = list(dict.fromkeys(place.pool for place in places.values() if place.is_board))
+    boards = list(dict.fromkeys(target.pool for target in targets.values() if target.is_board))
     if not boards:
         raise InputError(
             f"{source} has no board: give a target an SSHDriver, a ShellDriver or a RemotePlace,"
             " and leave out 'board: false'"
         )
     for name in wanted:
-        if not seats(places, name):
+        if not seats(targets, name):
             raise InputError(f"--hil-board {name}: {source} has no such board; it has {', '.join(boards)}")
-    chosen = [name for name in boards if chosen_seats(places, name, wanted)]
-    known = dict.fromkeys(each for name in chosen for each in seats(places, name)[0].settings.system_names)
+    chosen = [name for name in boards if chosen_seats(targets, name, wanted)]
+    known = dict.fromkeys(each for name in chosen for each in seats(targets, name)[0].settings.system_names)
     for system in systems:
         if system not in known:
             raise InputError(
@@ -172,12 +200,12 @@ def choose_boards(
     return chosen
 
 
-def chosen_seats(places: Mapping[str, TargetConfig], pool: str, wanted: Sequence[str]) -> list[TargetConfig]:
+def chosen_seats(targets: Mapping[str, TargetConfig], pool: str, wanted: Sequence[str]) -> list[TargetConfig]:
     """--hil-board names a whole pool, or single targets of it."""
-    return [seat for seat in seats(places, pool) if not wanted or pool in wanted or seat.name in wanted]
+    return [slot for slot in seats(targets, pool) if not wanted or pool in wanted or slot.name in wanted]
 
 
-def read_models(environment: Any) -> dict[str, BoardModel]:
+def read_models(environment: LabgridEnvironment) -> dict[str, BoardModel]:
     try:
         return load_models(_plain(environment.config.data.get("options") or {}).get("models"))
     except InputError as error:

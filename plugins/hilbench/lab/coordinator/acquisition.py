@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
 
-from labgrid.remote.common import ReservationState
+from labgrid.remote.common import Place, ReservationState, ResourceEntry
 
-from hilbench.lab.coordinator.client import Refused
+from hilbench.lab.coordinator.client import Coordinator, Refused, has_tags
 from hilbench.lab.coordinator.reclaim import reclaim_dead
-from hilbench.lab.coordinator.requests import Coordinator, has_tags
 from hilbench.lab.ownership.conflicts import Busy, Outage
 from hilbench.lab.ownership.identity import Described
 from hilbench.lab.ownership.owner import describe
@@ -58,8 +56,7 @@ class PlaceAcquisition:
         return self._acquire(name)
 
     def resources(self) -> list[Described]:
-        entries = (self._coordinator.resource(tuple(path)) for path in self._paths())
-        return [(entry.cls, entry.params) for entry in entries if entry is not None]
+        return [(entry.cls, entry.params) for entry in self._entries() if entry is not None]
 
     def loss(self) -> str | None:
         """Why the place is no longer ours, by what was last heard."""
@@ -77,9 +74,8 @@ class PlaceAcquisition:
         return f"the place {self.place} was released by someone else, or the coordinator restarted"
 
     def is_served(self) -> bool:
-        """An exporter that started again knows nothing of our hold, and serves no console."""
-        entries = (self._coordinator.resource(tuple(path)) for path in self._paths())
-        return all(entry is not None and entry.acquired == self.place for entry in entries)
+        """An exporter that started again knows nothing of our acquisition, and serves no console."""
+        return all(entry is not None and entry.acquired == self.place for entry in self._entries())
 
     def release(self) -> None:
         if self._asked_for is not None:
@@ -87,7 +83,7 @@ class PlaceAcquisition:
         self.place, self._asked_for, self.is_borrowed = None, None, False
         self._cancel()
 
-    def _candidates(self) -> list[Any]:
+    def _candidates(self) -> list[Place]:
         coordinator, wanted = self._coordinator, self._wanted
         places = coordinator.refresh()
         if isinstance(wanted, str):
@@ -102,13 +98,13 @@ class PlaceAcquisition:
         missing = {place.name: coordinator.missing_match(place) for place in fitting}
         if all(missing.values()):
             what = ", ".join(f"{match} for the place {name}" for name, match in missing.items())
-            raise Outage(f"no exporter offers {what}; start labgrid-exporter, or correct the match")
+            raise Outage(f"no exporter offers {what}", "start labgrid-exporter, or correct the match")
         usable = [place for place in fitting if not missing[place.name]]
         for name in [name for name in self._parked if any(place.name == name for place in usable)]:
             coordinator.cancel(self._parked.pop(name))
         return usable
 
-    def _allocation(self, candidates: list[Any]) -> str | None:
+    def _allocation(self, candidates: list[Place]) -> str | None:
         for token in self._parked.values():
             self._coordinator.poll(token)
         reservation = self._coordinator.poll(self._token) if self._token else None
@@ -151,9 +147,9 @@ class PlaceAcquisition:
             with suppress(Refused):
                 self._coordinator.nudge()
 
-    def _is_the_persons(self, place: Any) -> bool:
+    def _is_the_persons(self, place: Place) -> bool:
         return bool(place.acquired) and self._coordinator.owner.login in {place.acquired, *place.allowed}
 
-    def _paths(self) -> list[Any]:
+    def _entries(self) -> list[ResourceEntry | None]:
         place = self._coordinator.places.get(str(self.place))
-        return list(place.acquired_resources) if place else []
+        return [self._coordinator.resource(tuple(path)) for path in place.acquired_resources] if place else []

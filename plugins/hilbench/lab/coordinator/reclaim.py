@@ -1,9 +1,9 @@
-"""Frees the coordinator's places that dead runs left behind. A lock there has no lease."""
+"""Frees the coordinator's places that dead runs left behind. An acquisition never expires."""
 
 import time
 from collections.abc import Collection, Iterator
 
-from hilbench.lab.coordinator.requests import Coordinator
+from hilbench.lab.coordinator.client import Coordinator
 from hilbench.lab.ownership.conflicts import SILENCE
 from hilbench.lab.ownership.owner import Owner, describe, is_dead
 

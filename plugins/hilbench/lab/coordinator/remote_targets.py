@@ -1,12 +1,11 @@
 """Lets labgrid's RemotePlace draw on our session, in place of one under the person's own name."""
 
-from typing import Any
+from labgrid.remote.common import Place, ResourceEntry
 
-from labgrid.resource.remote import RemotePlaceManager
-
-from hilbench.lab.coordinator.requests import Coordinator
+from hilbench.lab.coordinator.client import Coordinator
 from hilbench.lab.ownership.conflicts import Unavailable
 from hilbench.lab.ownership.owner import describe
+from hilbench.target.labgrid_internals import serve_remote_places
 
 
 class _Exported:
@@ -15,10 +14,10 @@ class _Exported:
     def __init__(self, coordinator: Coordinator, path: tuple[str, ...]) -> None:
         self._coordinator = coordinator
         self._path = path
-        self._last: Any = None
+        self._last: ResourceEntry | None = None
 
     @property
-    def _entry(self) -> Any:
+    def _entry(self) -> ResourceEntry:
         if (entry := self._coordinator.resource(self._path)) is not None:
             self._last = type(entry)(dict(entry.data))
         if self._last is None:
@@ -34,15 +33,12 @@ class _Exported:
 class RemoteTargets:
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
-        self._manager = manager = RemotePlaceManager.get()
-        self._before = manager.session, manager.loop
-        # A loop that is already running also spares each of labgrid's polls a sleep of 0.1 s.
-        manager.session, manager.loop = self, coordinator.loop
+        self.close = serve_remote_places(self, coordinator.loop)
 
-    def get_place(self, pattern: str) -> Any:
+    def get_place(self, pattern: str) -> Place:
         return self._coordinator.find(pattern)
 
-    def get_target_resources(self, place: Any) -> dict[tuple[str, str], Any]:
+    def get_target_resources(self, place: Place) -> dict[tuple[str, str], _Exported]:
         owner = self._coordinator.owner
         if not {owner.name, owner.login} & {place.acquired, *place.allowed}:
             holder = describe(place.acquired) if place.acquired else "nobody"
@@ -52,12 +48,3 @@ class RemoteTargets:
             (place.getmatch(path).rename or path[3], path[2]): _Exported(self._coordinator, path)
             for path in paths
         }
-
-    def forget(self, target: Any) -> None:
-        """labgrid would poll the resources of every target that was ever built."""
-        manager = self._manager
-        manager.resources = [each for each in manager.resources if each.target is not target]
-        manager.unmanaged_resources = [r for r in manager.unmanaged_resources if r.target is not target]
-
-    def close(self) -> None:
-        self._manager.session, self._manager.loop = self._before

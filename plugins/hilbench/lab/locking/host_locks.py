@@ -1,6 +1,6 @@
 """Locks between all runs on this host, with a queue.
 
-Each claim is a file that its owner keeps locked, so it counts no longer than its owner lives.
+Each request is a file that its owner keeps locked, so it counts no longer than its owner lives.
 """
 
 import fcntl
@@ -31,37 +31,37 @@ def folder() -> Path:
     return (system if is_for_all else Path("/tmp")) / "hilbench-locks"
 
 
-def claims(*, awaited_only: bool = False) -> list[LockRequest]:
+def requests(*, awaited_only: bool = False) -> list[LockRequest]:
     try:
         names = [entry.name for entry in os.scandir(folder())]
     except OSError:
         return []
     endings = _AWAITED if awaited_only else (_HELD, _AWAITED)
-    return [claim for name in names if name.endswith(endings) and (claim := _read(folder() / name))]
+    return [request for name in names if name.endswith(endings) and (request := _read(folder() / name))]
 
 
 class HostLock:
-    def __init__(self, claim: LockRequest) -> None:
-        self.claim = claim
+    def __init__(self, request: LockRequest) -> None:
+        self.request = request
         self._path = folder() / f"{secrets.token_hex(8)}{_AWAITED}"
         self._file: int | None = None
 
     def attempt(self) -> bool:
         """Takes all of its keys, or keeps its turn in the queue."""
-        if self.claim.is_held:
+        if self.request.is_held:
             return True
         try:
             with _alone() as is_alone:
                 if is_alone:
                     self._publish(
-                        replace(self.claim, is_held=True, since=time.time()) if self._is_next() else None
+                        replace(self.request, is_held=True, since=time.time()) if self._is_next() else None
                     )
         except OSError as error:
             raise Unavailable(
-                f"cannot lock {self.claim.title} in {folder()}: {error.strerror}; make room there, or"
+                f"cannot lock {self.request.title} in {folder()}: {error.strerror}; make room there, or"
                 f" name a folder that all of this host's users can write in {FOLDER_VARIABLE}"
             ) from None
-        return self.claim.is_held
+        return self.request.is_held
 
     def is_intact(self) -> bool:
         """False once something has deleted its file."""
@@ -75,25 +75,27 @@ class HostLock:
             os.close(file)
 
     def _is_next(self) -> bool:
-        others = [claim for claim in claims() if claim.owner != self.claim.owner]
-        taken = {key for claim in others if claim.is_held for key in claim.keys}
+        others = [request for request in requests() if request.owner != self.request.owner]
+        taken = {key for request in others if request.is_held for key in request.keys}
         # One that could not go now anyway does not stand in the way.
-        ahead = (claim for claim in others if claim.turn < self.claim.turn and not claim.keys & taken)
-        return not self.claim.keys & taken.union(*(claim.keys for claim in ahead))
+        ahead = (
+            request for request in others if request.turn < self.request.turn and not request.keys & taken
+        )
+        return not self.request.keys & taken.union(*(request.keys for request in ahead))
 
     def _publish(self, held: LockRequest | None) -> None:
         if held is None and self._file is not None and self.is_intact():
             os.utime(self._file)
             return
         self.release()
-        claim = held or self.claim
+        request = held or self.request
         self._path = self._path.with_suffix(_HELD if held else _AWAITED)
         self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
         fcntl.flock(self._file, fcntl.LOCK_EX)
         os.fchmod(self._file, 0o644)
         with os.fdopen(self._file, "w", closefd=False) as stream:
-            json.dump(asdict(claim), stream, default=sorted)
-        self.claim = claim
+            json.dump(asdict(request), stream, default=sorted)
+        self.request = request
 
 
 @contextmanager
@@ -128,9 +130,9 @@ def _read(path: Path) -> LockRequest | None:
         if _try_lock(file, fcntl.LOCK_SH):
             return None
         fields = json.loads(os.read(file, 1 << 16))
-        claim = LockRequest(**{**fields, "keys": frozenset(fields["keys"])})
-        if claim.is_held or time.time() - os.fstat(file).st_mtime < _SILENCE:
-            return claim
+        request = LockRequest(**{**fields, "keys": frozenset(fields["keys"])})
+        if request.is_held or time.time() - os.fstat(file).st_mtime < _SILENCE:
+            return request
     return None
 
 

@@ -1,10 +1,10 @@
-"""All that this process holds. What no test is using is handed over to those who need it more."""
+"""All locks of this process. What no test is using is handed over to those who need it more."""
 
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hilbench.lab.config.targets import TargetConfig
 from hilbench.lab.locking import host_locks
@@ -12,10 +12,11 @@ from hilbench.lab.locking.target_lock import LockOptions, TargetLock
 from hilbench.lab.locking.waiting import TimedOut, Wait
 from hilbench.lab.ownership.conflicts import BEAT, LockRequest, Unavailable, waiting_for
 from hilbench.lab.ownership.owner import Owner
+from hilbench.link.labgrid_types import LabgridEnvironment
 
 if TYPE_CHECKING:
+    from hilbench.lab.coordinator.client import Coordinator
     from hilbench.lab.coordinator.remote_targets import RemoteTargets
-    from hilbench.lab.coordinator.requests import Coordinator
 
 # Seconds between the keeper's looks at the queues. During a test it must cost next to nothing.
 _LOOK, _LOOK_IN_TEST = 1, 5
@@ -26,18 +27,18 @@ _RESTED = 3
 class LockManager:
     def __init__(
         self,
-        environment: Any,
-        terms: LockOptions,
+        environment: LabgridEnvironment,
+        options: LockOptions,
         disconnect: Callable[[str], None],
         is_suspect: Callable[[str], bool],
     ) -> None:
         """`disconnect` must let go of a target's console and links, from any thread."""
         self.timed_out: set[str] = set()
         self._environment = environment
-        self._terms = terms
+        self._options = options
         self._disconnect = disconnect
         self._is_suspect = is_suspect
-        self._holds: dict[str, TargetLock] = {}
+        self._locks: dict[str, TargetLock] = {}
         self._mutex = threading.RLock()
         self._outages: dict[str, float] = {}
         self._coordinator: Coordinator | None = None
@@ -46,50 +47,50 @@ class LockManager:
         self._keeper = threading.Thread(target=self._keep, name="hilbench-keeper", daemon=True)
 
     def get(self, name: str) -> TargetLock | None:
-        return self._holds.get(name)
+        return self._locks.get(name)
 
     def in_use(self) -> list[TargetLock]:
-        return [hold for hold in list(self._holds.values()) if hold.idle_since is None]
+        return [lock for lock in list(self._locks.values()) if lock.idle_since is None]
 
     def use(
-        self, place: TargetConfig, pinned: str | None, *, is_brief: bool, may_step_back: bool
+        self, target: TargetConfig, pinned: str | None, *, is_brief: bool, may_step_back: bool
     ) -> TargetLock:
         """Waits for it if need be. It is then the present test's, until `rest`."""
         with self._mutex:
-            hold = self._holds.get(place.name)
-            if hold is not None and (hold.idle_since is None or self._is_still_good(hold, pinned)):
-                hold.is_brief, hold.idle_since = hold.is_brief and is_brief, None
-                return hold
-            self.drop(place.name)
-        hold = TargetLock(place, self._terms, self._connect, is_brief=is_brief, pinned=pinned)
+            lock = self._locks.get(target.name)
+            if lock is not None and (lock.idle_since is None or self._is_still_good(lock, pinned)):
+                lock.is_brief, lock.idle_since = lock.is_brief and is_brief, None
+                return lock
+            self.drop(target.name)
+        lock = TargetLock(target, self._options, self._connect, is_brief=is_brief, pinned=pinned)
         try:
-            self.wait(hold, hold.attempt, may_step_back=may_step_back)
-            self._holds[place.name] = hold
+            self.wait(lock, lock.attempt, may_step_back=may_step_back)
+            self._locks[target.name] = lock
         except BaseException:
-            hold.release()
+            lock.release()
             raise
         if self._keeper.ident is None:
             self._keeper.start()
-        return hold
+        return lock
 
     @contextmanager
-    def if_free(self, place: TargetConfig) -> Iterator[bool]:
-        """Holds it for the block, unless that would mean waiting."""
-        if place.name in self._holds:
-            yield self._holds[place.name].idle_since is None
+    def if_free(self, target: TargetConfig) -> Iterator[bool]:
+        """Locks it for the block, unless that would mean waiting."""
+        if target.name in self._locks:
+            yield self._locks[target.name].idle_since is None
             return
-        hold = TargetLock(place, self._terms, self._connect, is_brief=True)
+        lock = TargetLock(target, self._options, self._connect, is_brief=True)
         with ExitStack() as stack:
-            stack.callback(hold.release)
-            if is_held := hold.attempt():
-                self._holds[place.name] = hold
-                stack.callback(self.drop, place.name)
+            stack.callback(lock.release)
+            if is_held := lock.attempt():
+                self._locks[target.name] = lock
+                stack.callback(self.drop, target.name)
             yield is_held
 
-    def wait(self, hold: TargetLock, attempt: Callable[[], bool], *, may_step_back: bool) -> None:
-        name = hold.target.name
+    def wait(self, lock: TargetLock, attempt: Callable[[], bool], *, may_step_back: bool) -> None:
+        name = lock.target.name
         # One wait that ran out is enough: later tests only ask once.
-        wait = Wait(hold, self._terms, 0 if name in self.timed_out else self._terms.wait, self._outages)
+        wait = Wait(lock, self._options, 0 if name in self.timed_out else self._options.wait, self._outages)
         try:
             wait.until(attempt, self._look_while_waiting, may_step_back=may_step_back)
         except TimedOut:
@@ -103,31 +104,27 @@ class LockManager:
 
     def rest(self, names: Collection[str]) -> None:
         """The test is done with those."""
-        ended = [hold for name in names if (hold := self.get(name))]
-        for hold in ended:
-            hold.idle_since = time.monotonic()
+        ended = [lock for name in names if (lock := self.get(name))]
+        for lock in ended:
+            lock.idle_since = time.monotonic()
         if ended:
             self._hand_over(self._queue(far=True))
 
     def drop(self, name: str) -> None:
         with self._mutex:
-            if (hold := self._holds.pop(name, None)) is not None:
+            if (lock := self._locks.pop(name, None)) is not None:
                 try:
-                    if not hold.is_private:
+                    if not lock.is_private:
                         self._disconnect(name)
                 finally:
-                    hold.release()
-
-    def forget(self, target: Any) -> None:
-        if self._remote_targets is not None:
-            self._remote_targets.forget(target)
+                    lock.release()
 
     def close(self) -> None:
         self._closing.set()
         with self._mutex:
-            holds, self._holds = list(self._holds.values()), {}
-            for hold in holds:
-                hold.unlock()
+            locks, self._locks = list(self._locks.values()), {}
+            for lock in locks:
+                lock.unlock()
             coordinator, self._coordinator = self._coordinator, None
             if coordinator is None or self._remote_targets is None:
                 return
@@ -135,9 +132,9 @@ class LockManager:
                 coordinator.release_all()
             except Unavailable:
                 if places := [
-                    hold.place for hold in holds if hold.acquisition and not hold.acquisition.is_borrowed
+                    lock.place for lock in locks if lock.acquisition and not lock.acquisition.is_borrowed
                 ]:
-                    self._terms.say(
+                    self._options.say(
                         f"could not release {', '.join(places)}: the coordinator does not answer;"
                         " run `hilbench lab reclaim` when it does"
                     )
@@ -147,62 +144,63 @@ class LockManager:
 
     def _connect(self) -> "Coordinator":
         if self._coordinator is None:
-            from hilbench.lab.coordinator.client import coordinator_address
+            from hilbench.lab.coordinator.client import Coordinator, coordinator_address
             from hilbench.lab.coordinator.remote_targets import RemoteTargets
-            from hilbench.lab.coordinator.requests import Coordinator
 
-            self._coordinator = Coordinator(coordinator_address(self._environment), self._terms.owner)
+            self._coordinator = Coordinator(coordinator_address(self._environment), self._options.owner)
             self._remote_targets = RemoteTargets(self._coordinator)
         return self._coordinator
 
-    def _is_still_good(self, hold: TargetLock, pinned: str | None) -> bool:
-        if hold.target.settings.tags and pinned not in (None, hold.place):
+    def _is_still_good(self, lock: TargetLock, pinned: str | None) -> bool:
+        if lock.target.settings.tags and pinned not in (None, lock.place):
             return False
         try:
-            if hold.acquisition is not None:
+            if lock.acquisition is not None:
                 self._connect().refresh()
         except Unavailable:
             return False
-        return hold.loss() is None and (hold.acquisition is None or hold.acquisition.is_served())
+        return lock.loss() is None and (lock.acquisition is None or lock.acquisition.is_served())
 
     def _look_while_waiting(self) -> list[LockRequest]:
-        claims = [*host_locks.claims(), *self._far_claims()]
-        self._hand_over(claims, is_waiting=True)
-        return claims
+        requests = [*host_locks.requests(), *self._coordinator_requests()]
+        self._hand_over(requests, is_waiting=True)
+        return requests
 
     def _queue(self, *, far: bool) -> list[LockRequest]:
-        idle = [hold for hold in list(self._holds.values()) if hold.idle_since is not None]
-        near = host_locks.claims(awaited_only=True) if idle else []
+        idle = [lock for lock in list(self._locks.values()) if lock.idle_since is not None]
+        near = host_locks.requests(awaited_only=True) if idle else []
         return (
-            [*near, *self._far_claims(awaited_only=True)]
-            if far and any(hold.acquisition for hold in idle)
+            [*near, *self._coordinator_requests(awaited_only=True)]
+            if far and any(lock.acquisition for lock in idle)
             else near
         )
 
-    def _far_claims(self, *, awaited_only: bool = False) -> list[LockRequest]:
+    def _coordinator_requests(self, *, awaited_only: bool = False) -> list[LockRequest]:
         with suppress(Unavailable):
             return (
-                self._coordinator.claims(awaited_only=awaited_only) if self._coordinator is not None else []
+                self._coordinator.lock_requests(awaited_only=awaited_only)
+                if self._coordinator is not None
+                else []
             )
         return []
 
-    def _hand_over(self, claims: Sequence[LockRequest], *, is_waiting: bool = False) -> None:
+    def _hand_over(self, requests: Sequence[LockRequest], *, is_waiting: bool = False) -> None:
         with self._mutex:
-            for name, hold in list(self._holds.items()) if claims else ():
-                if any(self._owes(hold, each, is_waiting) for each in waiting_for(claims, hold.keys)):
+            for name, lock in list(self._locks.items()) if requests else ():
+                if any(self._owes(lock, each, is_waiting) for each in waiting_for(requests, lock.keys)):
                     self.drop(name)
 
-    def _owes(self, hold: TargetLock, waiter: LockRequest, is_waiting: bool) -> bool:
+    def _owes(self, lock: TargetLock, waiter: LockRequest, is_waiting: bool) -> bool:
         """A run keeps its boards from other runs' tests, unless it is waiting itself: that could deadlock."""
-        if hold.idle_since is None:
+        if lock.idle_since is None:
             return False
         owner = Owner.parse(waiter.owner)
-        is_sibling = owner is not None and owner.run == self._terms.owner.run
+        is_sibling = owner is not None and owner.run == self._options.owner.run
         if is_sibling and waiter.is_for_any and not waiter.is_brief:
-            # Another seat of the pool gains nothing from a board that fails, or that has work to do here.
-            has_rested = time.monotonic() - hold.idle_since > _RESTED
-            return (is_waiting or has_rested) and not self._is_suspect(hold.target.name)
-        return is_waiting or is_sibling or hold.is_brief or waiter.is_brief
+            # Another slot of the pool gains nothing from a board that fails, or that has work to do here.
+            has_rested = time.monotonic() - lock.idle_since > _RESTED
+            return (is_waiting or has_rested) and not self._is_suspect(lock.target.name)
+        return is_waiting or is_sibling or lock.is_brief or waiter.is_brief
 
     def _keep(self) -> None:
         """The main thread may be in a long test on another board, or waiting for its next test."""

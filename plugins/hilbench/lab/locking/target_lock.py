@@ -1,4 +1,4 @@
-"""One target in this process's hands: its place on the coordinator, if it has one, and its host locks."""
+"""The lock on one target: its place on the coordinator, if it has one, and its host locks."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from hilbench.measurement.units import Dimension
 
 if TYPE_CHECKING:
     from hilbench.lab.coordinator.acquisition import PlaceAcquisition
-    from hilbench.lab.coordinator.requests import Coordinator
+    from hilbench.lab.coordinator.client import Coordinator
 
 _DEFAULT_WAIT = 1800
 OUTAGE_SECONDS = 20
@@ -51,37 +51,37 @@ def seconds_to_wait(text: str | None) -> float:
 class TargetLock:
     def __init__(
         self,
-        place: TargetConfig,
-        terms: LockOptions,
+        target: TargetConfig,
+        options: LockOptions,
         coordinator: Callable[[], "Coordinator"],
         *,
         is_brief: bool,
         pinned: str | None = None,
     ) -> None:
         """`pinned` narrows a target's tags to one place."""
-        self.target = place
-        self.takes_any = bool(place.settings.tags) and pinned is None
+        self.target = target
+        self.takes_any = bool(target.settings.tags) and pinned is None
         self.is_brief = is_brief
         """It goes to whoever asks for it between two tests."""
-        self.is_private = identity.is_private(place)
+        self.is_private = identity.is_private(target)
         self.idle_since: float | None = None
         """None while a test uses it."""
         self.was_contested = False
         self.acquisition: PlaceAcquisition | None = None
-        self._terms = terms
+        self._options = options
         self._coordinator = coordinator
         self._lock: HostLock | None = None
         self._running_lock: HostLock | None = None
-        wanted = (pinned or place.settings.tags) if place.settings.tags else place.remote_name
+        wanted = (pinned or target.settings.tags) if target.settings.tags else target.remote_name
         if wanted is not None:
             from hilbench.lab.coordinator import acquisition
 
-            priority = terms.priority + BRIEF * is_brief
-            self.acquisition = acquisition.PlaceAcquisition(coordinator(), wanted, priority, terms.say)
+            priority = options.priority + BRIEF if is_brief else float(options.priority)
+            self.acquisition = acquisition.PlaceAcquisition(coordinator(), wanted, priority, options.say)
 
     @property
     def keys(self) -> frozenset[str]:
-        keys = {key for lock in self._locks() if lock.claim.is_held for key in lock.claim.keys}
+        keys = {key for lock in self._locks() if lock.request.is_held for key in lock.request.keys}
         is_ours = self.acquisition is not None and self.acquisition.place and not self.acquisition.is_borrowed
         return frozenset(keys | {key_of(self.place)} if is_ours else keys)
 
@@ -103,7 +103,7 @@ class TargetLock:
 
     def attempt_running(self, keys: frozenset[str]) -> bool:
         """Adds what only the running board could tell."""
-        if self._running_lock is not None and self._running_lock.claim.keys != keys:
+        if self._running_lock is not None and self._running_lock.request.keys != keys:
             self._running_lock.release()
             self._running_lock = None
         self._running_lock = self._running_lock or self._new_lock(keys)
@@ -111,7 +111,7 @@ class TargetLock:
 
     def loss(self) -> str | None:
         """By what was last heard, so it costs next to nothing."""
-        if not all(lock.is_intact() for lock in self._locks() if lock.claim.is_held):
+        if not all(lock.is_intact() for lock in self._locks() if lock.request.is_held):
             return f"its lock in {host_locks.folder()} was deleted"
         return self.acquisition.loss() if self.acquisition is not None and self.acquisition.place else None
 
@@ -121,7 +121,7 @@ class TargetLock:
 
     def confirm(self) -> None:
         """Raises BoardFault unless it has been ours all along."""
-        deadline = time.monotonic() + min(OUTAGE_SECONDS, self._terms.wait)
+        deadline = time.monotonic() + min(OUTAGE_SECONDS, self._options.wait)
         while self.acquisition is not None:
             try:
                 self._coordinator().refresh()
@@ -151,14 +151,16 @@ class TargetLock:
         return [lock for lock in (self._lock, self._running_lock) if lock is not None]
 
     def _new_lock(self, keys: frozenset[str]) -> HostLock:
-        terms = self._terms
+        options = self._options
         return HostLock(
-            LockRequest(self.place, keys, terms.owner.name, False, time.time(), terms.priority, self.is_brief)
+            LockRequest(
+                self.place, keys, options.owner.name, False, time.time(), options.priority, self.is_brief
+            )
         )
 
     def _host_keys(self) -> frozenset[str]:
         if self.is_private:
-            return frozenset({f"{self.target.name} of run {self._terms.owner.run}"})
+            return frozenset({f"{self.target.name} of run {self._options.owner.run}"})
         keys = identity.keys_of(identity.resources_of(self.target))
         if self.acquisition is not None:
             # The coordinator does not keep two runs of one person off a place that the person holds.
@@ -170,4 +172,4 @@ class TargetLock:
 
     def _is_unused(self, name: str) -> bool:
         keys = self._place_keys(name)
-        return not any(claim.is_held and claim.keys & keys for claim in host_locks.claims())
+        return not any(request.is_held and request.keys & keys for request in host_locks.requests())

@@ -22,10 +22,12 @@ class Deadlock(Unavailable):
 
 
 class Wait:
-    def __init__(self, hold: TargetLock, terms: LockOptions, limit: float, outages: dict[str, float]) -> None:
+    def __init__(
+        self, lock: TargetLock, options: LockOptions, limit: float, outages: dict[str, float]
+    ) -> None:
         """`outages` tells when each was first seen, so that only the first test waits one out."""
-        self._hold = hold
-        self._terms = terms
+        self._lock = lock
+        self._options = options
         self._limit = limit
         self._outages = outages
         self._began = self._last = time.monotonic()
@@ -36,39 +38,39 @@ class Wait:
     def until(
         self, attempt: Callable[[], bool], look: Callable[[], Sequence[LockRequest]], *, may_step_back: bool
     ) -> None:
-        """`look` is called between attempts, for everyone's claims."""
+        """`look` is called between attempts, for everyone's requests."""
         tries = 0
         while True:
             tries += 1
             try:
                 if attempt():
                     break
-                claims = look()
+                requests = look()
                 self._outages.clear()
-                self._consider(claims, tries, may_step_back=may_step_back)
+                self._consider(requests, tries, may_step_back=may_step_back)
             except Outage as outage:
                 since = self._outages.setdefault(str(outage), time.monotonic())
                 if time.monotonic() - since >= min(OUTAGE_SECONDS, self._limit):
                     raise
-                self._report(str(outage).partition(";")[0], min(OUTAGE_SECONDS, self._limit))
+                self._report(outage.what, min(OUTAGE_SECONDS, self._limit))
             except Busy as busy:
                 look()
                 self._go_on(str(busy), is_own_affair=False)
-            self._hold.was_contested = True
-            quick = self._hold.acquisition is None or time.monotonic() - self._began < 2
+            self._lock.was_contested = True
+            quick = self._lock.acquisition is None or time.monotonic() - self._began < 2
             time.sleep(0.1 if quick else 0.5)
         self._outages.clear()
         if self._said is not None:
-            self._terms.say(f"got {self._hold.place} after {time.monotonic() - self._began:.0f} s")
+            self._options.say(f"got {self._lock.place} after {time.monotonic() - self._began:.0f} s")
 
-    def _consider(self, claims: Sequence[LockRequest], tries: int, *, may_step_back: bool) -> None:
-        me = self._terms.owner
-        held = blockers(claims, me.name)
+    def _consider(self, requests: Sequence[LockRequest], tries: int, *, may_step_back: bool) -> None:
+        me = self._options.owner
+        held = blockers(requests, me.name)
         reason = ", ".join(sorted({f"{each.title} is held by {describe(each.owner)}" for each in held}))
-        self._break_deadlock(deadlocked_with(claims, me.name), reason, may_step_back=may_step_back)
-        owners = [Owner.parse(claim.owner) for claim in held]
+        self._break_deadlock(deadlocked_with(requests, me.name), reason, may_step_back=may_step_back)
+        owners = [Owner.parse(request.owner) for request in held]
         # A test of this run ends by itself, however long it is.
-        is_own_affair = not self._hold.takes_any and all(
+        is_own_affair = not self._lock.takes_any and all(
             owner is not None and owner.run == me.run and owner != me for owner in owners
         )
         if not held and tries < 3:
@@ -84,7 +86,7 @@ class Wait:
                 self._report(reason, None)
         elif self._counted >= self._limit:
             raise TimedOut(
-                f"{self._hold.target.name} did not come free within {self._terms.wait:g} s: {reason};"
+                f"{self._lock.target.name} did not come free within {self._options.wait:g} s: {reason};"
                 " see `hilbench lab status`, or raise --hil-wait"
             )
         else:
@@ -95,7 +97,7 @@ class Wait:
             self._deadlocked_since = None
             return
         self._deadlocked_since = self._deadlocked_since or time.monotonic()
-        turn = _FIRST_STEPS_BACK if self._terms.owner.name > max(others) else _ANY_STEPS_BACK
+        turn = _FIRST_STEPS_BACK if self._options.owner.name > max(others) else _ANY_STEPS_BACK
         if time.monotonic() - self._deadlocked_since >= (turn if may_step_back else _GIVES_UP + turn):
             raise Deadlock(
                 f"{reason}, which waits for something that this test holds; declare what the test needs,"
@@ -106,7 +108,7 @@ class Wait:
         now = time.monotonic()
         if self._said is None or self._said[0] != reason or now - self._said[1] >= _REPEAT:
             self._said = reason, now
-            bound = f" of at most {limit:g} s, at priority {self._terms.priority}" if limit else ""
-            self._terms.say(
-                f"waiting for {self._hold.target.name}: {reason} ({now - self._began:.0f} s{bound})"
+            bound = f" of at most {limit:g} s, at priority {self._options.priority}" if limit else ""
+            self._options.say(
+                f"waiting for {self._lock.target.name}: {reason} ({now - self._began:.0f} s{bound})"
             )

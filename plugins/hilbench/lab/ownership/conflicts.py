@@ -20,6 +20,10 @@ class Unavailable(BoardFault):
 class Outage(Unavailable):
     """The coordinator or an exporter is gone. A restart takes seconds, so it is worth a short wait."""
 
+    def __init__(self, what: str, remedy: str = "") -> None:
+        super().__init__(f"{what}; {remedy}" if remedy else what)
+        self.what = what
+
 
 class Busy(Unavailable):
     """It is worth the whole wait, though no holder can be named."""
@@ -33,7 +37,7 @@ class LockLost(BoardFault):
 class LockRequest:
     title: str
     keys: frozenset[str]
-    """Two claims that share a key are for the same thing."""
+    """Two requests that share a key are for the same thing."""
     owner: str
     is_held: bool
     """Or else awaited."""
@@ -53,26 +57,28 @@ def key_of(place: str) -> str:
     return f"coordinator's {place}"
 
 
-def blockers(claims: Sequence[LockRequest], owner: str) -> list[LockRequest]:
+def blockers(requests: Sequence[LockRequest], owner: str) -> list[LockRequest]:
     """What is held of the things that the owner awaits."""
-    awaited = {key for claim in claims if claim.owner == owner and not claim.is_held for key in claim.keys}
-    return [claim for claim in claims if claim.is_held and claim.keys & awaited]
+    awaited = {
+        key for request in requests if request.owner == owner and not request.is_held for key in request.keys
+    }
+    return [request for request in requests if request.is_held and request.keys & awaited]
 
 
-def deadlocked_with(claims: Sequence[LockRequest], owner: str) -> set[str]:
+def deadlocked_with(requests: Sequence[LockRequest], owner: str) -> set[str]:
     """Those that the owner waits for, and that in turn wait for it."""
-    return {other for other in _awaited(claims, owner) - {owner} if owner in _awaited(claims, other)}
+    return {other for other in _awaited(requests, owner) - {owner} if owner in _awaited(requests, other)}
 
 
-def waiting_for(claims: Iterable[LockRequest], keys: frozenset[str]) -> list[LockRequest]:
-    return [claim for claim in claims if not claim.is_held and claim.keys & keys]
+def waiting_for(requests: Iterable[LockRequest], keys: frozenset[str]) -> list[LockRequest]:
+    return [request for request in requests if not request.is_held and request.keys & keys]
 
 
-def _awaited(claims: Sequence[LockRequest], owner: str) -> set[str]:
+def _awaited(requests: Sequence[LockRequest], owner: str) -> set[str]:
     found: set[str] = set()
     pending = [owner]
     while pending:
-        new = {claim.owner for claim in blockers(claims, pending.pop())} - found
+        new = {request.owner for request in blockers(requests, pending.pop())} - found
         found |= new
         pending += new
     return found

@@ -18,22 +18,23 @@ from labgrid.resource import NetworkSerialPort, NetworkService, SerialPort
 
 from hilbench.lab.config.targets import TargetConfig
 from hilbench.lab.ownership.owner import host_boot_id, namespace
+from hilbench.link.labgrid_types import LabgridTarget
 
 Described = tuple[str, Mapping[str, Any]]
 """A resource's class and arguments."""
 
 
-def resources_of(place: TargetConfig) -> list[Described]:
-    resources, _ = target_factory.normalize_config(copy.deepcopy(place.config))
+def resources_of(target: TargetConfig) -> list[Described]:
+    resources, _ = target_factory.normalize_config(copy.deepcopy(target.config))
     return [(kind, arguments) for kind, named in resources.items() for (arguments,) in named.values()]
 
 
-def is_private(place: TargetConfig) -> bool:
+def is_private(target: TargetConfig) -> bool:
     """It is simulated by this process, so no other run can reach it."""
-    resources, drivers = target_factory.normalize_config(copy.deepcopy(place.config))
+    resources, drivers = target_factory.normalize_config(copy.deepcopy(target.config))
     kinds = [*map(target_factory.resources.get, resources), *map(target_factory.drivers.get, drivers)]
     return any(kind.__module__.startswith("hilbench.virtual") for kind in kinds if kind) or (
-        QEMUDriver in kinds and not keys_of(resources_of(place))
+        QEMUDriver in kinds and not keys_of(resources_of(target))
     )
 
 
@@ -41,13 +42,13 @@ def keys_of(resources: Iterable[Described]) -> frozenset[str]:
     return frozenset(key for kind, arguments in resources for key in _keys(kind, arguments))
 
 
-def key_of_description(place: TargetConfig) -> str:
+def key_of_description(target: TargetConfig) -> str:
     """For a target whose resources say nothing that we understand."""
-    described = repr([place.config.get("resources"), place.config.get("drivers")])
-    return f"target {place.name} {hashlib.sha256(described.encode()).hexdigest()[:8]}"
+    described = repr([target.config.get("resources"), target.config.get("drivers")])
+    return f"target {target.name} {hashlib.sha256(described.encode()).hexdigest()[:8]}"
 
 
-def keys_once_running(target: Any, boot_id: str) -> frozenset[str]:
+def keys_once_running(target: LabgridTarget, boot_id: str) -> frozenset[str]:
     """Only the boot id shows that one file's serial port and another's address are the same board."""
     ports = [each for each in target.resources if isinstance(each, SerialPort) and each.port]
     keys = {_device(port.port) for port in ports}
@@ -62,7 +63,7 @@ def endpoints(host: str, port: object = None) -> Iterator[str]:
     with suppress(OSError, UnicodeError):
         addresses = {str(found[4][0]) for found in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)}
     for address in addresses:
-        scope = f"%{interface}" * bool(interface)
+        scope = f"%{interface}" if interface else ""
         with suppress(ValueError):
             parsed = ipaddress.ip_address(address)
             parsed = getattr(parsed, "ipv4_mapped", None) or parsed
@@ -70,7 +71,7 @@ def endpoints(host: str, port: object = None) -> Iterator[str]:
             # Each network namespace has a loopback of its own, and each virtual lab a network.
             if parsed.is_loopback or not _has_default_route():
                 scope += f" in {namespace('net')}"
-        yield f"{address}{f':{port}' * (port is not None)}{scope}"
+        yield f"{address}{scope}" if port is None else f"{address}:{port}{scope}"
 
 
 def _has_default_route() -> bool:

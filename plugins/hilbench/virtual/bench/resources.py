@@ -12,6 +12,7 @@ from labgrid.resource import SerialPort
 
 from hilbench.errors import InputError
 from hilbench.instruments import VisaInstrument
+from hilbench.link.labgrid_types import LabgridEnvironment
 from hilbench.virtual.bench.capture_meter import SimulatedCaptureMeter
 from hilbench.virtual.bench.counter import Counter
 from hilbench.virtual.bench.generators import GENERATORS
@@ -20,10 +21,10 @@ from hilbench.virtual.bench.wire import Wire, seeded_delays
 from hilbench.virtual.resource import VirtualBoard
 
 _SEED = 3568
-_RESPONDERS: "WeakKeyDictionary[Any, dict[str, Responder]]" = WeakKeyDictionary()
+_RESPONDERS: "WeakKeyDictionary[LabgridEnvironment, dict[str, Responder]]" = WeakKeyDictionary()
 
 
-def responder_of(environment: Any, board: str) -> Responder:
+def responder_of(environment: LabgridEnvironment, board: str) -> Responder:
     """One for each board, with the wire that its instruments share."""
     if board not in environment.config.get_targets():
         raise InputError(f"a virtual instrument's 'board' must name a target, not {board!r}")

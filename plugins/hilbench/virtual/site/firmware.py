@@ -101,7 +101,8 @@ def text_matching(pattern: str) -> str:
 def _marks(system: System) -> str:
     expect = system.expect
     release = (expect.release or "*").replace("*", "0-simulated").replace("?", "0")
-    kernel = f"Linux {release} #1 SMP{' PREEMPT_RT' * bool(expect.realtime)} (simulated)"
+    build = "SMP PREEMPT_RT" if expect.realtime else "SMP"
+    kernel = f"Linux {release} #1 {build} (simulated)"
     script = f"echo {shlex.quote(kernel)} >/.board/kernel"
     if expect.command_line:
         script += f"; echo {shlex.quote(expect.command_line)} >/proc/cmdline"
@@ -109,7 +110,8 @@ def _marks(system: System) -> str:
 
 
 def _case(word: str, actions: Mapping[str, str], *, ending: bool = False) -> str:
-    arms = (f"{'*' * ending}{shlex.quote(text)}) {action} ;;\n" for text, action in actions.items())
+    start = "*" if ending else ""
+    arms = (f"{start}{shlex.quote(text)}) {action} ;;\n" for text, action in actions.items())
     return f'case "{word}" in\n{"".join(arms)}esac\n'
 
 

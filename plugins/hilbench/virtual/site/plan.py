@@ -64,31 +64,31 @@ def write_pool(folder: Path) -> Path:
 
 def read_plan(file: str, pool_size: int) -> SitePlan:
     environment = open_environment(file)
-    places, models = read_places(environment), read_models(environment)
+    targets, models = read_places(environment), read_models(environment)
     if environment.config.get_option("coordinator_address", "") not in ("", os.environ["LG_COORDINATOR"]):
         raise InputError(
             f"{file} sets 'coordinator_address', which would override the virtual lab's; remove it, and set"
             " LG_COORDINATOR for the real lab"
         )
     plan, boards, lacks = SitePlan(), dict[str, StandIn](), set[str]()
-    for place in (places[str(name)] for name in environment.config.get_targets()):
-        resources, drivers = target_factory.normalize_config(copy.deepcopy(dict(place.config)))
+    for target in (targets[str(name)] for name in environment.config.get_targets()):
+        resources, drivers = target_factory.normalize_config(copy.deepcopy(dict(target.config)))
         names = [str(each[0].get("name") or name) for name, each in resources.get("RemotePlace", {}).items()]
-        if place.settings.tags:
-            stem = re.sub(r"[^\w-]", "-", place.name, flags=re.ASCII)
+        if target.settings.tags:
+            stem = re.sub(r"[^\w-]", "-", target.name, flags=re.ASCII)
             names = [f"{stem}-{number}" for number in range(1, pool_size + 1)]
         if not names:
-            plan.left_out += [] if all(kind.startswith("Virtual") for kind in resources) else [place.name]
+            plan.left_out += [] if all(kind.startswith("Virtual") for kind in resources) else [target.name]
             continue
         try:
-            _require_harmless(place, drivers)
+            _require_harmless(target, drivers)
             for name in names:
-                board = boards.get(name) or _stand_in(name, place, drivers, models)
-                boards[name] = replace(board, tags={**board.tags, **place.settings.tags})
-            plan.host_addresses += filter(None, [_address(place.settings.host_address)])
+                board = boards.get(name) or _stand_in(name, target, drivers, models)
+                boards[name] = replace(board, tags={**board.tags, **target.settings.tags})
+            plan.host_addresses += filter(None, [_address(target.settings.host_address)])
         except InputError as error:
-            raise InputError(f"{file}: target {place.name}: {error}") from None
-        depends_on_host = place.claims & {*ros.ADVICE, *OPTIONAL_TOOLS}
+            raise InputError(f"{file}: target {target.name}: {error}") from None
+        depends_on_host = target.claims & {*ros.ADVICE, *OPTIONAL_TOOLS}
         lacks |= depends_on_host - VirtualBoard.claims({"ros": boards[names[0]].settings.ros})
     if not boards:
         raise InputError(
@@ -99,7 +99,7 @@ def read_plan(file: str, pool_size: int) -> SitePlan:
     return plan
 
 
-def _require_harmless(place: TargetConfig, drivers: Mapping[str, Any]) -> None:
+def _require_harmless(target: TargetConfig, drivers: Mapping[str, Any]) -> None:
     """A command on this host could reach real equipment through USB."""
     for name in drivers:
         if not issubclass(target_factory.drivers.get(name, object), _SERVED):
@@ -107,7 +107,7 @@ def _require_harmless(place: TargetConfig, drivers: Mapping[str, Any]) -> None:
                 f"a virtual board has nothing for its {name}; it offers a NetworkPowerPort, a serial port"
                 " and a NetworkService, so try a copy of the file with only the drivers for those"
             )
-    for name, system in place.settings.systems.items():
+    for name, system in target.settings.systems.items():
         if system.install:
             raise InputError(
                 f"the 'install' steps of {name} would really run; try a copy of the file without that system"
@@ -115,13 +115,13 @@ def _require_harmless(place: TargetConfig, drivers: Mapping[str, Any]) -> None:
 
 
 def _stand_in(
-    name: str, place: TargetConfig, drivers: Mapping[str, Any], models: Mapping[str, BoardModel]
+    name: str, target: TargetConfig, drivers: Mapping[str, Any], models: Mapping[str, BoardModel]
 ) -> StandIn:
     def arguments(kind: type) -> dict[str, Any] | None:
         fitting = (each for key, each in drivers.items() if issubclass(target_factory.drivers[key], kind))
         return next((dict(instance[0]) for each in fitting for instance in each.values()), None)
 
-    shell, ssh, options = arguments(ShellDriver) or {}, arguments(SSHDriver) or {}, place.settings
+    shell, ssh, options = arguments(ShellDriver) or {}, arguments(SSHDriver) or {}, target.settings
     console_user = str(shell.get("username", "root"))
     username = str(ssh.get("username") or console_user)
     # A console login without a password must not be asked for one.
@@ -131,7 +131,7 @@ def _stand_in(
     described = [options.systems[each] for each in options.system_names]
     files = firmware.logins(passwords, shell.get("prompt"))
     files |= firmware.systems(described, arguments(UBootDriver), model)
-    has_ros = "ros2" in place.claims
+    has_ros = "ros2" in target.claims
     settings = VirtualSettings(
         powered=arguments(NetworkPowerDriver) is None,
         files=files,
