@@ -9,7 +9,7 @@ from hilbench.plugin.fixtures.launch_tests import launch_test
 from hilbench.plugin.fixtures.measuring import board, budget, hil_length, hil_system
 from hilbench.plugin.fixtures.ros import ros
 from hilbench.plugin.fixtures.ros2cli import ros2cli
-from hilbench.plugin.options import pytest_addoption, pytest_configure
+from hilbench.plugin.options import pytest_addhooks, pytest_addoption, pytest_configure
 from hilbench.plugin.verdict.hooks import (
     pytest_runtest_call,
     pytest_runtest_makereport,
@@ -26,6 +26,8 @@ pytest_plugins = [
     "hilbench.plugin.fixtures.locking",
     "hilbench.plugin.fixtures.instruments",
     "hilbench.plugin.verdict.long_runs",
+    "hilbench.plugin.reporting.results",
+    "hilbench.plugin.reporting.summary",
     "hilbench.plugin.reporting.folders",
     "hilbench.plugin.schedule.hooks",
 ]
@@ -36,6 +38,7 @@ __all__ = [
     "hil_length",
     "hil_system",
     "launch_test",
+    "pytest_addhooks",
     "pytest_addoption",
     "pytest_collection_modifyitems",
     "pytest_configure",

@@ -1,11 +1,11 @@
-"""Command-line options and markers."""
+"""Command-line options, markers and hooks."""
 
 import os
 
 import pytest
 
 from hilbench.errors import InputError
-from hilbench.plugin.reporting.summary import Summary
+from hilbench.plugin import hookspecs
 
 LENGTHS = ("smoke", "nightly", "soak")
 _ONLY_LISTING = ("collectonly", "help", "markers", "showfixtures", "show_fixtures_per_test", "setupplan")
@@ -16,6 +16,10 @@ _MARKERS = (
     "hil_systems(*names): run once on each of these systems of a board, or on all that it lists",
     "hil_tune(governor=, boost=, idle_states=, irq_affinity=, sysctls=): tune the board for this test",
 )
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -96,7 +100,6 @@ def only_lists(config: pytest.Config) -> bool:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
-    config.pluginmanager.register(Summary(config), "hilbench-summary")
     if path := place_file(config):
         from hilbench.lab.config.environment import require_readable
 

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from hilbench.plugin.reporting.results import ResultPublisher
 from hilbench.plugin.reporting.summary import Summary
 from hilbench.report.allure.folder import FolderLock
 from support.accounts import account
@@ -99,10 +100,11 @@ OVER = {"account": account(verdict="fail").model_dump_json(), "unplaced": False,
 )
 def test_the_status_for_retries_hides_no_other_failure(option, failures, before, after):
     summary = Summary(SimpleNamespace(getoption=lambda _: option))
+    publisher = ResultPublisher(SimpleNamespace(hook=summary))
     for number, tags in enumerate(each for each in failures if each != "not run"):
-        summary.pytest_runtest_logreport(
-            pytest.TestReport(str(number), ("", 0, ""), {}, "failed", "", "teardown", hilbench=tags)
-        )
+        report = pytest.TestReport(str(number), ("", 0, ""), {}, "failed", "", "teardown", hilbench=tags)
+        publisher.pytest_runtest_logreport(report)
+        summary.pytest_runtest_logreport(report)
     session = SimpleNamespace(exitstatus=before, testscollected=len(failures))
     summary.pytest_sessionfinish(session)
     assert session.exitstatus == after

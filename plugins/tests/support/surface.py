@@ -13,6 +13,7 @@ import click
 from pydantic import BaseModel
 
 from hilbench.cli.main import main
+from hilbench.plugin import hookspecs
 
 MODULES = ["", ".extend", ".instruments", ".types", ".workloads", ".workloads.ros2"]
 # Of a class, only these members are public, beside the settings that it is made with.
@@ -92,7 +93,10 @@ def pytest_names():
         ("ini", "--help", r"^  (hil_\w+) \("),
         ("option", "--help", r"^  (--hil-[a-z-]+)"),
     )
-    return [
+    hooks = [
+        f"hook {name}{arguments(hook)}" for name, hook in inspect.getmembers(hookspecs, inspect.isfunction)
+    ]
+    return hooks + [
         f"{kind} {name}"
         for kind, option, pattern in found
         for name in sorted(re.findall(pattern, pytest_help(option), re.MULTILINE))

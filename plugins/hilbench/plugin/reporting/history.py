@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hilbench.history.regression.gate_summary import GateSummary
     from hilbench.history.run import Run
     from hilbench.history.writer import Writer
+    from hilbench.plugin.reported_test import ReportedTest
 
 REPEAT_PARAMETER = "__pytest_repeat_step_number"
 """pytest-repeat's own."""
@@ -156,8 +157,6 @@ def _require_listed(config: pytest.Config, system: str) -> None:
 
 
 class HistoryRecorder:
-    """Works from reports alone, so it is the same with and without xdist."""
-
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._writer: Writer | None = None
@@ -206,13 +205,14 @@ class HistoryRecorder:
 
             self._tally = GateSummary()
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        tags: dict[str, Any] = getattr(report, "hilbench", {})
-        if "account" in tags and self._tally:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_hilbench_result(self, result: "ReportedTest") -> None:
+        report, document = result.report, result.model_dump_json()
+        if self._tally:
             before = self._tally.ungated
-            self._tally.add(tags["account"])
+            self._tally.add(document)
             self._ungated += [report] * (self._tally.ungated - before)
-        if "account" not in tags or self._config.option.hil_no_history:
+        if self._config.option.hil_no_history:
             return
         if self._writer is None:
             from hilbench.history.writer import Writer
@@ -221,7 +221,9 @@ class HistoryRecorder:
         context, source = getattr(report, "hilbench_context", {}), getattr(report, "hilbench_source", None)
         # Added here, as a report's text is masked where it equals a password, and a folder's name may.
         project = {"project": str(project_folder(self._config))}
-        self._writer.add(tags["account"], context, source and source | project)
+        self._writer.add(document, context, source and source | project)
+
+    pytest_hilbench_measure_only = pytest_hilbench_result
 
     @pytest.hookimpl(tryfirst=True)  # the reports read what this writes
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -1,6 +1,5 @@
-"""Keeps each test's account on disk, and makes the Markdown and the Allure pages once the boards are free."""
+"""Keeps each test's result on disk, and makes the Markdown and the Allure pages once the boards are free."""
 
-import json
 import math
 import os
 import shlex
@@ -10,7 +9,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -20,14 +19,17 @@ from hilbench.plugin.reporting.folders import is_step_summary
 from hilbench.plugin.schedule.hooks import SIGNALLED_AT
 from hilbench.report.allure.pending_pages import LABEL, PendingPages
 
+if TYPE_CHECKING:
+    from hilbench.plugin.reported_test import ReportedTest
+
 _PATIENCE = 2.0
 """Seconds from Ctrl-C in which plots are still drawn."""
-_BACKLOG = pytest.StashKey[PendingPages]()
+_PENDING_PAGES = pytest.StashKey[PendingPages]()
 
 
 def page_label(config: pytest.Config, nodeid: str) -> tuple[str, str]:
     """The name and value of the label by which a test's Allure result gets its page."""
-    return LABEL, config.stash[_BACKLOG].ticket(nodeid)
+    return LABEL, config.stash[_PENDING_PAGES].ticket(nodeid)
 
 
 class LateReports:
@@ -39,15 +41,14 @@ class LateReports:
         self._results = str(Path(results).absolute()) if results else None
         worker = getattr(config, "workerinput", None)
         self._is_worker = worker is not None
-        self._run = worker["hilbench_backlog"] if worker else os.urandom(8).hex()
+        self._run = worker["hilbench_pending_pages"] if worker else os.urandom(8).hex()
         self._pending_pages = PendingPages(Path(self._results or tempfile.gettempdir()), self._run)
-        config.stash[_BACKLOG] = self._pending_pages
+        config.stash[_PENDING_PAGES] = self._pending_pages
         self._session: pytest.Session | None = None
         self._ended = self._skipped = 0
-        self._failed = False
+        self._failed: set[str] = set()
         self._deadline = math.inf
-        self._unaccounted: set[str] = set()
-        """Failures that have no verdict of ours."""
+        self._red: set[str] = set()
         self._problems: dict[str, None] = {}
         if not self._is_worker:
             # Clean-ups run last to first, so this follows the summary and the closing of the lab.
@@ -55,7 +56,7 @@ class LateReports:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput.update(hilbench_backlog=self._run, hilbench_results=self._results)
+        node.workerinput.update(hilbench_pending_pages=self._run, hilbench_results=self._results)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -71,18 +72,22 @@ class LateReports:
         return (yield)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._is_worker:
-            return
         if report.failed:
-            self._failed = True
-            self._unaccounted.add(report.nodeid)
+            self._failed.add(report.nodeid)
         tags = getattr(report, "hilbench", None)
-        self._skipped += tags is not None and report.skipped and not hasattr(report, "wasxfail")
-        if tags is not None and (report.when == "teardown" or "account" in tags):
-            # A strict xfail fails a test whose verdict is green.
-            if report.nodeid in self._unaccounted and _is_red(tags.get("account")):
-                self._unaccounted.discard(report.nodeid)
-            self._attempt("the reports", lambda: self._keep(report.nodeid, tags))
+        if tags is None or self._is_worker:
+            return
+        self._skipped += report.skipped and not hasattr(report, "wasxfail")
+        if report.when == "teardown" and "account" not in tags:
+            self._attempt("the reports", lambda: self._save(report, ""))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_hilbench_result(self, result: "ReportedTest") -> None:
+        if result.verdict in ("fail", "invalid"):
+            self._red.add(result.report.nodeid)
+        self._attempt("the reports", lambda: self._save(result.report, result.model_dump_json()))
+
+    pytest_hilbench_measure_only = pytest_hilbench_result
 
     def pytest_keyboard_interrupt(self) -> None:
         self._deadline = self._config.stash.get(SIGNALLED_AT, time.monotonic()) + _PATIENCE
@@ -91,12 +96,12 @@ class LateReports:
         if self._ended and self._results:
             terminalreporter.line(f"hilbench: build the report with: hilbench report {_short(self._results)}")
 
-    def _keep(self, nodeid: str, tags: dict[str, Any]) -> None:
+    def _save(self, report: pytest.TestReport, judged: str) -> None:
         if not self._ended:
             run, saved = history.current_run(self._config), not self._config.option.hil_no_history
             path = str(history.history_path(self._config)) if saved else ""
             self._pending_pages.describe(commit=run.revision, branch=run.branch, link=run.link, history=path)
-        self._pending_pages.add(nodeid, tags.get("order", self._ended), tags.get("account", ""))
+        self._pending_pages.add(report.nodeid, report.hilbench.get("order", self._ended), judged)
         self._ended += 1
 
     def _finish(self) -> None:
@@ -134,9 +139,9 @@ class LateReports:
         from hilbench.report.past import Past
 
         facts, texts = self._pending_pages.facts, map(self._pending_pages.read, self._pending_pages.tickets())
-        accounts = map(JudgedTest.model_validate_json, filter(None, texts))
+        tests = map(JudgedTest.model_validate_json, filter(None, texts))
         with closing(Past(facts.get("history"))) as past:
-            text = summary(accounts, past, facts, list(self._remarks()), self._skipped)
+            text = summary(tests, past, facts, list(self._remarks()), self._skipped)
         for path in self._summaries:
             with path.open("a" if is_step_summary(path) else "w", encoding="utf-8", errors="replace") as file:
                 file.write(f"\n{text}" if is_step_summary(path) else text)
@@ -144,16 +149,13 @@ class LateReports:
     def _remarks(self) -> Iterator[str]:
         """The summary must not look green where the run is not."""
         status = self._session.exitstatus if self._session else pytest.ExitCode.USAGE_ERROR
-        if self._unaccounted:
-            yield f"Other failures: {', '.join(sorted(self._unaccounted))}"
+        # A strict xfail fails a test whose verdict is green.
+        if others := self._failed - self._red:
+            yield f"Other failures: {', '.join(sorted(others))}"
         if status == pytest.ExitCode.INTERRUPTED:
             yield "The run was interrupted, so tests are missing here"
         elif status and not (self._failed and status in (1, self._config.option.hil_invalid_status)):
             yield f"pytest exited with status {int(status)}"
-
-
-def _is_red(judged: str | None) -> bool:
-    return judged is not None and json.loads(judged)["verdict"] in ("fail", "invalid")
 
 
 def _short(path: str) -> str:

@@ -5,16 +5,20 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from hilbench.plugin.reported_test import ReportedTest
     from hilbench.report.terminal import Table
 
 _MARKUP = {"pass": {"green": True}, "fail": {"red": True}, "invalid": {"yellow": True}}
 
 
-class Summary:
-    """Works from reports alone, so it is the same with and without xdist."""
+@pytest.hookimpl(tryfirst=True)  # so that its table follows the history's section
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Summary(config), "hilbench-summary")
 
+
+class Summary:
     def __init__(self, config: pytest.Config) -> None:
-        self._is_worker = hasattr(config, "workerinput")
         self._table: Table | None = None
         self._skipped = False
         self._ran = False
@@ -38,26 +42,28 @@ class Summary:
         self._ended += report.when == "teardown"
         self._crashed |= hasattr(report, "hilbench_crash")
         tags = getattr(report, "hilbench", None)
-        if tags is None or self._is_worker:
+        if tags is None:
             return
         if tags.get("no_retry"):
             self._no_retry.add(report.nodeid)
         self._unplaced |= tags["unplaced"]
         self._only_set_up |= "only_set_up" in tags
         self._warnings |= dict.fromkeys(tags.get("warnings", ()))
-        # An expected failure counts as run only if it got as far as a verdict.
         self._skipped |= report.skipped
-        self._ran |= report.failed or (report.passed and report.when == "call") or "account" in tags
-        if "account" in tags:
-            from hilbench.report.judged_test import JudgedTest
-            from hilbench.report.terminal import Table
+        self._ran |= report.failed or (report.passed and report.when == "call")
 
-            self._table = self._table or Table()
-            judged = JudgedTest.model_validate_json(tags["account"])
-            # Warnings follow the table, each of them once.
-            self._table.add(judged.model_copy(update={"warnings": ()}), tags.get("order", 0))
-            if judged.verdict == "invalid":
-                self._invalid.add(report.nodeid)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_hilbench_result(self, result: "ReportedTest") -> None:
+        from hilbench.report.terminal import Table
+
+        self._ran = True  # an expected failure counts as run only if it got as far as a verdict
+        self._table = self._table or Table()
+        # Warnings follow the table, each of them once.
+        self._table.add(result.model_copy(update={"warnings": ()}), result.report.hilbench.get("order", 0))
+        if result.verdict == "invalid":
+            self._invalid.add(result.report.nodeid)
+
+    pytest_hilbench_measure_only = pytest_hilbench_result
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._unplaced:

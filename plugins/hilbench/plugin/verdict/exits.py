@@ -19,6 +19,8 @@ _RETURN_CODE = "hilbench_exit"
 _REPORTING_HOOKS = (
     "pytest_runtest_makereport",
     "pytest_runtest_logreport",
+    "pytest_hilbench_result",
+    "pytest_hilbench_measure_only",
     "pytest_exception_interact",
     "pytest_runtest_logfinish",
     "pytest_sessionfinish",

@@ -1,4 +1,4 @@
-"""Lets go of a test's records once it is reported. pytest keeps every item and report until the run ends."""
+"""Lets go of a test's records once it is reported. pytest keeps every item until the run ends."""
 
 from collections.abc import Generator
 
@@ -15,9 +15,3 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
     finally:
         if state.TRACKER in item.stash:
             del item.stash[state.TRACKER]
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_logreport(report: pytest.TestReport) -> Generator[None, None, None]:
-    yield
-    getattr(report, "hilbench", {}).pop("account", None)

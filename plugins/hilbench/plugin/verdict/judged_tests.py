@@ -1,4 +1,4 @@
-"""Turns a test's ledger into its account, and hands that to Allure, JUnit and the summary."""
+"""Puts what a test's tracker knows on the test's reports, which take it to the outputs."""
 
 from typing import Any
 
@@ -10,13 +10,12 @@ from hilbench.plugin import state
 from hilbench.plugin.collection import selection
 from hilbench.plugin.verdict import rerun
 from hilbench.plugin.verdict.tracker import VerdictTracker
-from hilbench.report import junit
 from hilbench.report.allure import attachments
 from hilbench.report.judged_test import JudgedTest, without_board
 
 
 def publish(tracker: VerdictTracker, report: pytest.TestReport) -> dict[str, Any]:
-    """Called for each phase of a test. Returns what must reach the summary."""
+    """Called for each phase of a test. Returns what must reach the outputs."""
     lab = tracker.item.config.stash.get(state.LAB, None)
     if report.failed:
         crashes = _crash_logs(lab, tracker.item) if lab and isinstance(tracker.outcome, BoardFault) else {}
@@ -25,14 +24,14 @@ def publish(tracker: VerdictTracker, report: pytest.TestReport) -> dict[str, Any
             attachments.attach_logs(crashes)
     if report.failed or hasattr(report, "wasxfail"):
         tracker.item.stash[state.EXCUSED] = report.skipped and tracker.item.stash.get(state.EXCUSED, True)
-    # At each phase, since a worker may die before the account is sent.
+    # At each phase, since a worker may die before the verdict is sent.
     # A retry would make the missing baseline out of the very commit that was to be gated.
     is_final = any(j.verdict == "fail" or j.lacks_required_baseline for j in tracker.judgements)
     tags = {"no_retry": is_final or tracker.verdict() == "fail"}
     if report.when != "teardown":
         return tags
     tracker.note_late_slips()
-    judged = _account(tracker)
+    judged = _judged_test(tracker)
     consoles = {}
     if lab:
         consoles = lab.console_logs()
@@ -41,8 +40,7 @@ def publish(tracker: VerdictTracker, report: pytest.TestReport) -> dict[str, Any
         attachments.attach_consoles(consoles)
     if judged is None:
         return tags
-    report.user_properties += junit.properties(judged)
-    return {**tags, "account": judged.model_dump_json()}
+    return {**tags, "tracker": tracker.id, "account": judged.model_dump_json()}
 
 
 def _crash_logs(lab: Lab, item: pytest.Item) -> dict[str, str]:
@@ -54,7 +52,7 @@ def _crash_logs(lab: Lab, item: pytest.Item) -> dict[str, str]:
         return {}
 
 
-def _account(tracker: VerdictTracker) -> JudgedTest | None:
+def _judged_test(tracker: VerdictTracker) -> JudgedTest | None:
     verdict, ending = tracker.verdict(), tracker.ending()
     if verdict is None:
         return None

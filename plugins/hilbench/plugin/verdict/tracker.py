@@ -1,5 +1,6 @@
 """Everything that one test measured and checked, and what that leaves to answer for."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, cast
 
@@ -24,6 +25,7 @@ _TRACE_LINES = 40
 class VerdictTracker(Listener):
     def __init__(self, item: pytest.Item) -> None:
         self.item = item
+        self.id = os.urandom(8).hex()
         self.measure_only = bool(item.config.getoption("hil_measure_only"))
         self.uses_allure = bool(item.config.getoption("allure_report_dir", None))
         self.board_name: str | None = None
