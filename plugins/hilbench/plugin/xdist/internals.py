@@ -39,7 +39,7 @@ def kill(node: Any) -> None:
 
 def stop_reason(node: Any) -> object:
     """Of a worker that has exited. xdist reads it only after `pytest_testnodedown`."""
-    return node.workeroutput.get("shouldfail") or node.workeroutput.get("shouldstop")
+    return node.workeroutput["shouldfail"] or node.workeroutput["shouldstop"]
 
 
 class SchedulerChoice:
