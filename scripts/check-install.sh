@@ -38,7 +38,7 @@ check() {
     "$2" -m venv env
     export PATH=$PWD/env/bin:$PATH
     echo "$(python --version), from $3"
-    pip install --quiet --disable-pip-version-check --no-compile --constraint "$4" "$3" hypothesis
+    pip install --quiet --disable-pip-version-check --no-compile --constraint "$4" "$3" hypothesis markdown-it-py
     pip freeze | grep -if <(printf '^%s==\n' "${bounded[@]}")
     installed=$(python -c 'import hilbench; print(hilbench.__path__[0])')
     ls "$PWD/env/${installed#"$PWD/env/"}/py.typed" "$installed"/../pytest_hilbench-*/licenses/LICENSE
