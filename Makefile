@@ -11,9 +11,9 @@ demo: setup
 test: test-tools
 	@scripts/with-virtual-lab.sh .venv/bin/pytest plugins/tests -n 4 --dist loadfile --no-loadscope-reorder
 
-# Lint, and the tests that start no board.
+# Lint, and the tests that start no board, but for those marked as exhaustive.
 quick: lint
-	@.venv/bin/pytest plugins/tests -p support.quick -n 4 --dist loadfile -q
+	@.venv/bin/pytest plugins/tests -p support.quick -m "not exhaustive" -n 3 --dist loadfile -q
 
 test-tools: setup
 	@scripts/install-test-tools.sh

@@ -16,6 +16,9 @@ def test_board_in_this_process(tmp_path):
 
 def test_another_pytest(tmp_path):
     Project(tmp_path).run()
+
+def test_through_a_shell():
+    subprocess.run("true && pytest --version", shell=True)
 """
 
 
@@ -26,4 +29,5 @@ def test_only_tests_without_a_board_run(project):
         "test_plain": "passed",
         "test_board_in_this_process": "skipped",
         "test_another_pytest": "skipped",
+        "test_through_a_shell": "skipped",
     }

@@ -64,6 +64,7 @@ def places_in(text):
 
 
 @each_sample
+@pytest.mark.exhaustive
 def test_cut_at_every_byte(name):
     text = SAMPLES[name][1]
     # Whole intervals and no averages are what mpstat leaves when it is killed.
@@ -75,6 +76,7 @@ def test_cut_at_every_byte(name):
 
 
 @each_sample
+@pytest.mark.exhaustive
 def test_a_kernel_message_at_every_byte(name):
     text = SAMPLES[name][1]
     assert_same_or_invalid(name, (text[:at] + KERNEL_LINE + text[at:] for at in places_in(text)))
@@ -111,6 +113,7 @@ def test_two_runs_in_one_file_are_refused(name):
 
 
 @each_sample
+@pytest.mark.exhaustive
 def test_only_our_errors_come_out_of_mutated_output(name):
     tool, text = SAMPLES[name]
     chance, refused = random.Random(name), 0

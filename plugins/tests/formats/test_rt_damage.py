@@ -31,6 +31,7 @@ def summary(latency):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.exhaustive
 def test_cut_at_every_byte(name):
     data, whole = output(name), read(name).latency
     for end in range(len(data)):
@@ -76,6 +77,7 @@ def test_an_echoed_command_reveals_a_cut_between_lines():
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.exhaustive
 def test_a_kernel_message_at_every_byte(name):
     data, whole = output(name), read(name).latency
     for at, message in product(range(len(data) + 1), KERNEL_LINES[: 1 if name.endswith("json") else 3]):
@@ -164,6 +166,7 @@ def mutated(data, chance):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.exhaustive
 def test_fuzzed_output_raises_only_our_errors(name):
     chance = random.Random(name)
     for _ in range(400):

@@ -15,12 +15,13 @@ _running = []
 
 def may_start_board(arguments):
     """Virtual boards begin with `unshare`."""
-    words = [arguments] if isinstance(arguments, str | bytes | Path) else arguments
+    given = [arguments] if isinstance(arguments, str | bytes | Path) else arguments
+    words = [word for each in given for word in os.fsdecode(each).split()]  # one may be a shell's script
     return any(
-        path.name in ("unshare", "nsenter")
+        path.name in ("unshare", "nsenter", "pytest")
         or path.name.startswith("qemu-system")
         or path.parent == Path(sys.executable).parent
-        for path in (Path(os.fsdecode(word)) for word in words)
+        for path in map(Path, words)
     )
 
 
