@@ -19,7 +19,7 @@ from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.record import Record
 from hilbench.supervisor.chain import Chain, Part, cut, parse_window
 from hilbench.supervisor.run_files import check_jobs, command_line
-from hilbench.workloads.base import Load, Needs
+from hilbench.workloads.base import Load, Needs, default_settings
 from hilbench.workloads.plan import Job
 
 
@@ -40,6 +40,7 @@ class Experiment:
             workload=type(request.workload).__name__,
             settings=request.workload.model_dump(mode="json"),
             loads=tuple({"tool": load.tool, **load.model_dump(mode="json")} for load in request.loads),
+            defaults=default_settings(request.workload, request.loads),
             measurement=Measurement(tool=request.workload.tool),
         )
 

@@ -194,3 +194,13 @@ def test_a_mistyped_baseline_branch_is_named_as_such(suite):
         assert "branch 'mian' is unknown to the history and to git; did you mean 'main'?" in output
         assert "1 metric not gated" in output
         assert "too little history" not in output.lower()
+
+
+def test_a_workload_that_gains_a_setting_keeps_its_baseline_until_the_default_changes(suite):
+    def rerun(setting, *options):
+        suite.write("test_it.py", SUITE.replace('tool = "echo"', f'tool = "echo"\n    {setting}'))
+        return suite.run(*GATE, *options).output
+
+    rerun("", "--count=2")
+    assert "0 regressed, 1 steady" in rerun("volume: int = 3")
+    assert "0 steady, 1 with too little history" in rerun("volume: int = 4")
