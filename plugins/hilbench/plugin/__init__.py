@@ -13,6 +13,7 @@ from hilbench.plugin.options import pytest_addhooks, pytest_addoption, pytest_co
 from hilbench.plugin.verdict.hooks import (
     pytest_runtest_call,
     pytest_runtest_makereport,
+    pytest_runtest_protocol,
     pytest_runtest_setup,
     pytest_runtest_teardown,
 )
@@ -20,7 +21,6 @@ from hilbench.plugin.verdict.hooks import (
 # Their hooks have the same names as others here.
 pytest_plugins = [
     "hilbench.plugin.fixtures.flame_graphs",
-    "hilbench.plugin.verdict.forgetting",
     "hilbench.plugin.reporting.full_disk",
     "hilbench.plugin.reporting.history",
     "hilbench.plugin.fixtures.locking",
@@ -45,6 +45,7 @@ __all__ = [
     "pytest_generate_tests",
     "pytest_runtest_call",
     "pytest_runtest_makereport",
+    "pytest_runtest_protocol",
     "pytest_runtest_setup",
     "pytest_runtest_teardown",
     "pytest_sessionstart",

@@ -1,6 +1,7 @@
 """Command-line options, markers and hooks."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +95,11 @@ def has_place(config: pytest.Config) -> bool:
 def only_lists(config: pytest.Config) -> bool:
     """No test is going to run."""
     return any(config.getoption(name, False) for name in _ONLY_LISTING)
+
+
+def is_step_summary(path: Path) -> bool:
+    """GitHub's file may already hold what else the step wrote."""
+    return path == Path(os.environ.get("GITHUB_STEP_SUMMARY", "")).absolute()
 
 
 @pytest.hookimpl(tryfirst=True)

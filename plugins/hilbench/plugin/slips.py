@@ -10,7 +10,7 @@ _PENDING = pytest.StashKey[list[str]]()
 
 
 def warn(config: pytest.Config, text: str) -> None:
-    """For the end of the run. A slip in one test belongs in its ledger instead."""
+    """For the end of the run. A slip in one test belongs in its tracker instead."""
     config.stash.setdefault(_PENDING, []).append(text)
 
 

@@ -13,17 +13,16 @@ if TYPE_CHECKING:
     from hilbench.lab.config.targets import TargetConfig
     from hilbench.lab.lab import Lab
     from hilbench.lab.locking.target_lock import LockOptions
-    from hilbench.plugin.verdict.tracker import VerdictTracker
 
 LAB = pytest.StashKey["Lab"]()
-TRACKER = pytest.StashKey["VerdictTracker"]()
+TRACKER = pytest.StashKey[Any]()
 EXCUSED = pytest.StashKey[bool]()
 """Whether xfail has excused every phase of a test that failed."""
-SHARED = "hilbench_holding"
+SHARED = "hilbench_shared"
 """The key in a worker's input for what all of a run's processes must agree on."""
 _SHARED = pytest.StashKey[dict[str, Any]]()
 _DESK = pytest.StashKey[Any]()
-_PLACES = pytest.StashKey[dict[str, "TargetConfig"]]()
+_TARGETS = pytest.StashKey[dict[str, "TargetConfig"]]()
 
 
 def environment(config: pytest.Config) -> Any:
@@ -54,19 +53,19 @@ def environment(config: pytest.Config) -> Any:
 
 
 def places(config: pytest.Config) -> dict[str, "TargetConfig"]:
-    if _PLACES not in config.stash:
+    if _TARGETS not in config.stash:
         from hilbench.lab.config.targets import read_places
         from hilbench.target.passwords import mask
 
         overrides = {"may_reboot": True} if config.getoption("hil_reboot") else None
         try:
-            count = partial(_count_seats, config)
-            config.stash[_PLACES] = (
+            count = partial(_count_slots, config)
+            config.stash[_TARGETS] = (
                 read_places(environment(config), overrides, count) if environment(config) else {}
             )
         except InputError as error:
             raise pytest.UsageError(mask(str(error))) from None
-    return config.stash[_PLACES]
+    return config.stash[_TARGETS]
 
 
 def shared_with_workers(config: pytest.Config) -> dict[str, Any]:
@@ -80,20 +79,20 @@ def _shared(config: pytest.Config) -> dict[str, Any]:
     from hilbench.lab.ownership.owner import new_run
 
     given = getattr(config, "workerinput", {}).get(SHARED)
-    return config.stash.setdefault(_SHARED, given or {"run": new_run(), "seats": {}})
+    return config.stash.setdefault(_SHARED, given or {"run": new_run(), "slots": {}})
 
 
-def _count_seats(config: pytest.Config, place: "TargetConfig") -> int:
+def _count_slots(config: pytest.Config, target: "TargetConfig") -> int:
     from hilbench.lab.pools import count_seats
 
-    counts: dict[str, int] = _shared(config)["seats"]
-    if place.name not in counts:
+    counts: dict[str, int] = _shared(config)["slots"]
+    if target.name not in counts:
         # Listing tests must not need the lab.
-        counts[place.name] = 1 if config.option.collectonly else count_seats(environment(config), place)
-    return counts[place.name]
+        counts[target.name] = 1 if config.option.collectonly else count_seats(environment(config), target)
+    return counts[target.name]
 
 
-def terms(config: pytest.Config) -> "LockOptions":
+def lock_options(config: pytest.Config) -> "LockOptions":
     from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
     from hilbench.lab.ownership.owner import Owner
     from hilbench.plugin.progress import say
@@ -112,7 +111,7 @@ def lab(config: pytest.Config) -> "Lab":
         from hilbench.lab.signals import interrupting
 
         initial_state = config.getoption("lg_initial_state", None)
-        config.stash[LAB] = Lab(environment(config), places(config), initial_state, terms(config))
+        config.stash[LAB] = Lab(environment(config), places(config), initial_state, lock_options(config))
         cleanup = ExitStack()
         config.add_cleanup(cleanup.close)
         interrupter = cleanup.enter_context(interrupting())
@@ -121,10 +120,6 @@ def lab(config: pytest.Config) -> "Lab":
     return config.stash[LAB]
 
 
-def tracker(item: pytest.Item) -> "VerdictTracker":
-    """It outlives a rerun of the test, so that trying again never turns red into green."""
-    if TRACKER not in item.stash:
-        from hilbench.plugin.verdict.tracker import VerdictTracker
-
-        item.stash[TRACKER] = VerdictTracker(item)
-    return item.stash[TRACKER]
+def tracker(item: pytest.Item) -> Any:
+    """The test's tracker, or None. `verdict.tracking` makes it, and gives it with its type."""
+    return item.stash.get(TRACKER, None)

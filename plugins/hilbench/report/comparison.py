@@ -133,8 +133,9 @@ def entry_of(record: Record, label: str) -> ComparedRecord:
         # A user's workload may give one of these names to something else.
         if value.dimension is UNITS[_UNITS.get(name, "")][0]:
             figures[name] = Span.at(value.exact)
+    label += " (unproven)" if plots.is_unproven(record) else ""
     return ComparedRecord(
-        f"{label}{' (unproven)' * plots.is_unproven(record)}{' (INVALID)' * bool(measurement.faults)}",
+        f"{label} (INVALID)" if measurement.faults else label,
         {
             name: figures[name].times(1 / Fraction(UNITS[_UNITS.get(name, "")][1]))
             for name in (*_LATENCIES, *_VALUES)

@@ -28,7 +28,7 @@ def picture(source: str) -> str:
 def table(headings: Sequence[str], body: Iterable[Sequence[str]]) -> str:
     """A stock Allure 2 strips styles and margins, so the spacing is made of characters."""
     head = "".join(f"<th>{escape(cell)}&ensp;</th>" for cell in headings)
-    lines = [head] * bool(headings) + ["".join(map(_cell, cells)) for cells in body]
+    lines = ([head] if headings else []) + ["".join(map(_cell, cells)) for cells in body]
     return '<table summary="hilbench">' + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
 
 

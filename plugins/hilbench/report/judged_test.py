@@ -1,4 +1,4 @@
-"""All that hilbench knows about one test. The terminal, JUnit and Allure are views of it."""
+"""All that hilbench knows about one test. Every output is a view of it."""
 
 from typing import Literal
 
@@ -57,7 +57,8 @@ class JudgedTest(Model):
     def where(self) -> str:
         """The physical board, and whether it is one."""
         known = [fact for record in self.records[:1] for fact in (record.board.place, record.board.os)]
-        remarks = ", ".join(filter(None, (*(f for f in known if f != self.board), "virtual" * self.virtual)))
+        known = [fact for fact in known if fact != self.board] + (["virtual"] if self.virtual else [])
+        remarks = ", ".join(filter(None, known))
         return (self.board or "no board") + (f" ({remarks})" if remarks else "")
 
     def findings_of(self, record: Record) -> list[Finding]:
@@ -80,13 +81,13 @@ class JudgedTest(Model):
             if j.fallback
         ]
         notes += [d.message for j in self.judgements for d in j.drifts if d.status == "too-short"]
-        notes += ["expected to fail (xfail), so it does not fail the run"] * self.expected
+        notes += ["expected to fail (xfail), so it does not fail the run"] if self.expected else []
         notes += [f"warning: {warning}" for warning in self.warnings]
         return list(dict.fromkeys(notes))
 
 
 def without_board(name: str, board: str | None) -> str:
-    """A test's name, for `Account.test`."""
+    """A test's name, for `JudgedTest.test`."""
     return name.replace(f"[{board}]", "").replace(f"-{board}]", "]")
 
 

@@ -1,4 +1,4 @@
-"""An account as JUnit properties."""
+"""A judged test as JUnit properties."""
 
 from hilbench.measurement.metrics import all_metrics
 from hilbench.report.judged_test import JudgedTest

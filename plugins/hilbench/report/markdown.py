@@ -54,11 +54,11 @@ class _Part:
 
     @property
     def remainder(self) -> list[str]:
-        return [f"{self._left_out} more did not fit here; the report has them all."] * bool(self._left_out)
+        return [f"{self._left_out} more did not fit here; the report has them all."] if self._left_out else []
 
 
 def summary(
-    accounts: Iterable[JudgedTest],
+    tests: Iterable[JudgedTest],
     past: Past,
     facts: Mapping[str, str],
     remarks: Sequence[str],
@@ -70,7 +70,7 @@ def summary(
     slips: list[str] = []
     unobserved, unobserved_part = UnobservedChecks(), _Part(0.05)
     failures, invalid, table, notes = _Part(0.35), _Part(0.15), _Part(0.3), _Part(0.1)
-    for judged in accounts:
+    for judged in tests:
         kind = judged.category or ("measured only" if judged.measure_only else "passed")
         counts["failed as expected" if judged.expected else kind] += 1
         caveats |= dict.fromkeys(judged.caveats)

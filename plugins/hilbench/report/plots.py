@@ -80,7 +80,7 @@ def is_unproven(record: Record) -> bool:
 
 
 def board_of(record: Record) -> str:
-    return (record.board.place or record.board.name) + " (virtual board)" * record.board.virtual
+    return (record.board.place or record.board.name) + (" (virtual board)" if record.board.virtual else "")
 
 
 def new_figure(width: float, height: float, **settings: Any) -> "Figure":

@@ -1,4 +1,4 @@
-"""An account as table rows: one for each limit, or for each headline figure where nothing was judged."""
+"""A judged test as table rows: one for each limit, or for each headline figure where nothing was judged."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -33,7 +33,7 @@ def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
     prefix = f"{record.name}: " if record.name else ""
     for judgement in judged.judgements_of(record):
         for finding in judgement.findings:
-            limit = finding.condition + " (fall-back)" * judgement.fallback
+            limit = finding.condition + (" (fall-back)" if judgement.fallback else "")
             value = finding.shown or _NONE
             yield Row(
                 prefix + finding.metric,

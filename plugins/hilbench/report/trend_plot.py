@@ -81,8 +81,8 @@ def _draw_budget(axes: Any, trend: Trend, highest: float) -> float:
             heights = [min(limit, edge) for _, limit in known for _ in range(2)]
             axes.plot(places, heights, "--", color=COLOURS["fail"], linewidth=1.3)
             latest = known[-1][1]
-            text = f"budget{': at least' * (sign == '>')} {number(latest)} {trend.unit}"
-            text += " (↑ above the scale)" * (latest > edge)
+            text = f"budget{': at least' if sign == '>' else ''} {number(latest)} {trend.unit}"
+            text += " (↑ above the scale)" if latest > edge else ""
             _write(axes, text, (places[0], heights[-1]), (4, 4), color=COLOURS["fail"])
     return edge * 1.18
 

@@ -9,16 +9,19 @@ import pytest
 from hilbench.errors import InputError
 from hilbench.plugin import slips, state
 from hilbench.plugin.options import only_lists
+from hilbench.plugin.pytest_internals import fixture_definitions, parameter_sets
 
 if TYPE_CHECKING:
     from hilbench.lab.config.targets import TargetConfig
 
+REPEAT_PARAMETER = "__pytest_repeat_step_number"
+"""pytest-repeat's own."""
 _FIXTURES = "hilbench.plugin.fixtures.measuring"
 _LABGRID_TARGET = "main"
 _HAS_BOARD_TESTS = pytest.StashKey[bool]()
 _VARIANTS = pytest.StashKey[dict[str, list[Mapping[str, object]]]]()
 _MISSPELT = pytest.StashKey[str]()
-_SEATS = pytest.StashKey[dict[str | None, tuple[str, ...]]]()
+_SLOTS = pytest.StashKey[dict[str | None, tuple[str, ...]]]()
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -31,9 +34,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "board" in metafunc.fixturenames:
         variants = metafunc.config.stash.setdefault(_VARIANTS, {}).setdefault(metafunc.definition.name, [])
-        variants += [call.params for call in metafunc._calls]
-    is_parameter = any("board" in call.params for call in metafunc._calls)
-    if is_parameter or not _reaches_our_fixture(metafunc._arg2fixturedefs.get("board", ())):
+        variants += parameter_sets(metafunc)
+    is_parameter = any("board" in each for each in parameter_sets(metafunc))
+    if is_parameter or not is_board_test(metafunc.definition):
         return
     try:
         names = chosen_boards(metafunc.config)
@@ -65,14 +68,15 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     from hilbench.plugin.collection.feature_slips import warn_of_slips
 
     config.stash[_HAS_BOARD_TESTS] = True
-    warn_of_slips(config, board_tests)
-    placed = {item: place for item in board_tests if (place := _example(config, board_name(item)))}
-    for item, place in placed.items():
-        _skip_if_unclaimed(item, place)
-    _group_by_system(items, placed)
+    needed = {feature: item for item in board_tests for feature in needs(item)}
+    warn_of_slips(config, needed, {parameters(item).get("hil_system"): item for item in board_tests})
+    targeted = {item: target for item in board_tests if (target := _example(config, board_name(item)))}
+    for item, target in targeted.items():
+        _skip_if_feature_missing(item, target)
+    _group_by_system(items, targeted)
     # A test that names its own boards is narrowed too.
     if config.getoption("hil_board") and (
-        others := {item for item in placed if not seat_names(config, board_name(item))}
+        others := {item for item in targeted if not seat_names(config, board_name(item))}
     ):
         config.hook.pytest_deselected(items=list(others))
         items[:] = [item for item in items if item not in others]
@@ -99,11 +103,11 @@ def seat_names(config: pytest.Config, name: str | None) -> tuple[str, ...]:
     """The boards that this run may use for a pool, or for one board of it."""
     from hilbench.lab.config.targets import chosen_seats
 
-    known, places = config.stash.setdefault(_SEATS, {}), state.places(config)
+    known, targets = config.stash.setdefault(_SLOTS, {}), state.places(config)
     if name not in known:
         pool = _example(config, name)
-        chosen = chosen_seats(places, pool.pool, config.getoption("hil_board")) if pool else []
-        known[name] = tuple(seat.name for seat in chosen if name in (seat.pool, seat.name))
+        chosen = chosen_seats(targets, pool.pool, config.getoption("hil_board")) if pool else []
+        known[name] = tuple(slot.name for slot in chosen if name in (slot.pool, slot.name))
     return known[name]
 
 
@@ -140,14 +144,19 @@ def driven_pool(item: pytest.Item) -> str | None:
         return board_name(item)
     if _HAS_BOARD_TESTS not in item.config.stash:
         return None
-    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).get("target", ())
+    definitions = fixture_definitions(item, "target")
     is_labgrids = any(each.func.__module__.startswith("labgrid.") for each in definitions)
     return _LABGRID_TARGET if is_labgrids and _LABGRID_TARGET in state.places(item.config) else None
 
 
 def uses_our_fixture(item: pytest.Item, name: str) -> bool:
-    info = getattr(item, "_fixtureinfo", None)
-    return info is not None and _reaches_our_fixture(info.name2fixturedefs.get(name, ()))
+    """The nearest fixture of a name comes last. A user's own counts only if it builds on ours."""
+    for definition in reversed(fixture_definitions(item, name)):
+        if getattr(definition.func, "__module__", None) == _FIXTURES:
+            return True
+        if definition.argname not in definition.argnames:
+            break
+    return False
 
 
 def board_name(item: pytest.Item) -> str | None:
@@ -180,20 +189,12 @@ def _function_name(item: pytest.Item) -> str:
     return str(getattr(item, "originalname", item.name))
 
 
-def _reaches_our_fixture(overrides: Sequence[Any]) -> bool:
-    """The nearest fixture of a name comes last. A user's own counts only if it builds on ours."""
-    for definition in reversed(overrides):
-        if getattr(definition.func, "__module__", None) == _FIXTURES:
-            return True
-        if definition.argname not in definition.argnames:
-            break
-    return False
-
-
 def _example(config: pytest.Config, name: str | None) -> "TargetConfig | None":
     """A pool's boards are alike, so one answers for all."""
-    places = state.places(config)
-    return places.get(name or "") or next((place for place in places.values() if place.pool == name), None)
+    targets = state.places(config)
+    return targets.get(name or "") or next(
+        (target for target in targets.values() if target.pool == name), None
+    )
 
 
 def _need_marks(item: pytest.Item) -> list[pytest.Mark]:
@@ -213,40 +214,40 @@ def _systems(config: pytest.Config, board: str, marker: pytest.Mark | None) -> S
     return asked or (listed if marker is not None else []) or [None]
 
 
-def _skip_if_unclaimed(item: pytest.Item, place: "TargetConfig") -> None:
+def _skip_if_feature_missing(item: pytest.Item, target: "TargetConfig") -> None:
     from hilbench.budget.slips import is_respelling
 
-    missing = sorted(needs(item) - place.claims)
-    respelt = {need: claim for need in missing for claim in place.claims if is_respelling(need, claim)}
-    for need, claim in respelt.items():
+    missing = sorted(needs(item) - target.claims)
+    respelt = {need: feature for need in missing for feature in target.claims if is_respelling(need, feature)}
+    for need, feature in respelt.items():
         missing.remove(need)
         item.stash[_MISSPELT] = (
-            f"{slips.origin_of(item)}: the test needs {need!r}, and {place.pool} has {claim!r};"
+            f"{slips.origin_of(item)}: the test needs {need!r}, and {target.pool} has {feature!r};"
             " spell them alike"
         )
     system, asked = parameters(item).get("hil_system"), item.config.getoption("hil_system")
-    if system is not None and system not in place.settings.system_names:
+    if system is not None and system not in target.settings.system_names:
         missing.append(f"the system {system}")
     if missing:
         hints = "".join(f"; {mark.kwargs['hint']}" for mark in _need_marks(item) if "hint" in mark.kwargs)
         item.add_marker(
-            pytest.mark.skip(reason=f"{place.pool} does not claim to have: {', '.join(missing)}{hints}")
+            pytest.mark.skip(reason=f"{target.pool} does not claim to have: {', '.join(missing)}{hints}")
         )
     elif asked and system is not None and system not in asked:
         item.add_marker(pytest.mark.skip(reason=f"--hil-system leaves out {system}"))
 
 
-def _group_by_system(items: list[pytest.Item], placed: Mapping[pytest.Item, "TargetConfig"]) -> None:
-    """Reorders each pool's tests among their own slots, so that each of its systems boots once."""
-    slots = {item: number for number, item in enumerate(items)}
+def _group_by_system(items: list[pytest.Item], targeted: Mapping[pytest.Item, "TargetConfig"]) -> None:
+    """Reorders each pool's tests among their own positions, so that each of its systems boots once."""
+    positions = {item: number for number, item in enumerate(items)}
     pools: dict[str, list[pytest.Item]] = {}
-    for item, place in placed.items():
-        pools.setdefault(place.pool, []).append(item)
+    for item, target in targeted.items():
+        pools.setdefault(target.pool, []).append(item)
     for tests in pools.values():
-        order = {system: number for number, system in enumerate(placed[tests[0]].settings.system_names)}
+        order = {system: number for number, system in enumerate(targeted[tests[0]].settings.system_names)}
         grouped = sorted(tests, key=lambda item: order.get(parameters(item).get("hil_system", ""), 0))
         for old, new in zip(tests, grouped, strict=True):
-            items[slots[old]] = new
+            items[positions[old]] = new
 
 
 def _words(arguments: Iterable[Any]) -> list[str]:

@@ -23,7 +23,7 @@ def check_values(
 ) -> None:
     """Raises InputError where only case or separators keep an entry from applying, and else warns."""
     errors: list[str] = []
-    pools = {place.name: place.pool for place in state.places(item.config).values()}
+    pools = {target.name: target.pool for target in state.places(item.config).values()}
     for entry in entries:
         for condition in entry.where:
             key, real = condition.key, _real_values(item, condition.key)
@@ -58,17 +58,17 @@ def measurement_slips(item: pytest.Item, entries: Sequence[Entry], names: Collec
 
 
 def _real_values(item: pytest.Item, key: str) -> list[object] | None:
-    config, places = item.config, state.places(item.config).values()
+    config, targets = item.config, state.places(item.config).values()
     if _is_parameter(item, key):
         return selection.parameter_values(item, key)
     if key == "board":
-        return [place.pool for place in places]
+        return [target.pool for target in targets]
     if key == "model":
         if _MODELS not in config.stash:
             config.stash[_MODELS] = list(read_models(state.environment(config)))
-        return [*config.stash[_MODELS], *(place.settings.model for place in places)]
+        return [*config.stash[_MODELS], *(target.settings.model for target in targets)]
     if key in ("os", "hil_system"):
-        return [name for place in places for name in (place.settings.os, *place.settings.systems)]
+        return [name for target in targets for name in (target.settings.os, *target.settings.systems)]
     return None
 
 

@@ -1,12 +1,12 @@
 """Where a run's reports go."""
 
-import os
 from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
-from hilbench.plugin.options import has_place, only_lists
+from hilbench.plugin import allure_internals
+from hilbench.plugin.options import has_place, is_step_summary, only_lists
 
 _WHERE = "on boards, leave fresh Allure results and summary.md in this folder, for `hilbench report`"
 
@@ -41,8 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
     summaries: list[Path] = []
     if (worker := getattr(config, "workerinput", None)) is not None:
         # A worker that starts late, as after a crash, would wipe what the others wrote.
-        option.clean_alluredir = False
-        option.allure_report_dir = worker.get("hilbench_results")
+        allure_internals.write_to(config, worker.get("hilbench_results"))
     else:
         try:
             summaries = _prepare(config)
@@ -50,7 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError(
                 f"cannot write reports to {error.filename}: {error.strerror}; name another place"
             ) from None
-    if summaries or config.getoption("allure_report_dir", None):
+    if summaries or allure_internals.results_folder(config):
         from hilbench.plugin.reporting.late_reports import LateReports
 
         config.pluginmanager.register(LateReports(config, summaries), "hilbench-reports")
@@ -65,26 +64,26 @@ def _prepare(config: pytest.Config) -> list[Path]:
         summaries[0].parent.mkdir(parents=True, exist_ok=True)
         # A path that cannot be written shows now, and an earlier run's verdict does not stay.
         summaries[0].open("a" if is_step_summary(summaries[0]) else "w").close()
-    if not has_place(config) or not hasattr(option, "allure_report_dir"):
+    if not has_place(config) or not allure_internals.is_loaded(config):
         return summaries
     from hilbench.report.allure import folder
 
-    if option.allure_report_dir:
-        _hold_named_folder(config, here / option.allure_report_dir)
+    if results := allure_internals.results_folder(config):
+        _lock_named_folder(config, here / results)
     elif named := option.hil_reports or config.getini("hil_reports"):
         base = here if option.hil_reports or not config.inipath else config.inipath.parent
-        hold = folder.take_empty(base / Path(named).expanduser())
-        config.add_cleanup(hold.close)
-        option.allure_report_dir, option.clean_alluredir = str(hold.folder), False
-        summaries.append(folder.summary_of(hold.folder))
+        lock = folder.take_empty(base / Path(named).expanduser())
+        config.add_cleanup(lock.close)
+        allure_internals.write_to(config, str(lock.folder))
+        summaries.append(folder.summary_of(lock.folder))
     return list(dict.fromkeys(summaries))
 
 
-def _hold_named_folder(config: pytest.Config, results: Path) -> None:
+def _lock_named_folder(config: pytest.Config, results: Path) -> None:
     from hilbench.report.allure import folder
 
     results.mkdir(parents=True, exist_ok=True)
-    if config.option.clean_alluredir:
+    if allure_internals.wipes_folder(config):
         try:
             with closing(folder.FolderLock(results, alone=True)):
                 folder.empty(results)
@@ -92,11 +91,7 @@ def _hold_named_folder(config: pytest.Config, results: Path) -> None:
             raise pytest.UsageError(
                 f"--clean-alluredir would wipe {results}, which another run is using; name another folder"
             ) from None
-        config.option.clean_alluredir = False  # Allure would remove the folder, and the lock with it
+        # Allure would remove the folder, and the lock with it.
+        allure_internals.write_to(config, allure_internals.results_folder(config))
     with suppress(BlockingIOError):
         config.add_cleanup(folder.FolderLock(results, alone=False).close)
-
-
-def is_step_summary(path: Path) -> bool:
-    """GitHub's file may already hold what else the step wrote."""
-    return path == Path(os.environ.get("GITHUB_STEP_SUMMARY", "")).absolute()

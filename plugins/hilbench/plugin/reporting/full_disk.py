@@ -1,31 +1,32 @@
 """A full disk costs a run on boards the files that do not fit, but not its verdicts or its clean-up."""
 
 import errno
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
 import pytest
 
+from hilbench.plugin import allure_internals, pytest_internals
 from hilbench.plugin.options import has_place
 
 _KEY = "hilbench_unwritten"
-_ALLURE_WRITERS = ("report_result", "report_container", "report_attached_file", "report_attached_data")
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     if has_place(config):
-        config.pluginmanager.register(_Guard(config), "hilbench-full-disk")
+        config.pluginmanager.register(FullDiskGuard(config), "hilbench-full-disk")
 
 
-class _Guard:
+class FullDiskGuard:
     def __init__(self, config: pytest.Config) -> None:
-        self._config = config
         self._unwritten: list[str] = getattr(config, "workeroutput", {}).setdefault(_KEY, [])
-        # A wrapper could catch the error too, but only after it had cut the hook's other plugins off.
-        for what, writer in _writers(config):
-            writer.function = partial(self._attempt, what, writer.function)
+        writers = list(pytest_internals.file_writers(config))
+        if folder := allure_internals.results_folder(config):
+            writers += [(f"the Allure results in {folder}", each) for each in allure_internals.file_writers()]
+        for what, writer in writers:
+            pytest_internals.guard_hook(writer, partial(self._attempt, what))
 
     def _attempt(self, what: str, write: Callable[..., object], *arguments: object) -> object:
         try:
@@ -59,18 +60,3 @@ class _Guard:
                 " The verdicts above stand; make room before the next run.",
                 red=True,
             )
-
-
-def _writers(config: pytest.Config) -> Iterator[tuple[str, Any]]:
-    """The hook functions that write reports, each with a name for what it writes."""
-    for writer in config.hook.pytest_sessionfinish.get_hookimpls():
-        if junit := getattr(writer.plugin, "logfile", None):
-            yield f"the JUnit file {junit}", writer
-        elif writer.plugin_name in ("lfplugin", "nfplugin"):
-            yield "pytest's cache", writer
-    if folder := config.getoption("allure_report_dir", None):
-        import allure_commons
-
-        hooks = [getattr(allure_commons.plugin_manager.hook, name) for name in _ALLURE_WRITERS]
-        writers = [writer for hook in hooks for writer in hook.get_hookimpls()]
-        yield from ((f"the Allure results in {folder}", writer) for writer in writers)

@@ -1,39 +1,22 @@
 """Saves every run on boards to the history, and switches regression gating on."""
 
-import os
 import shlex
 from collections.abc import Generator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import takewhile
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from hilbench.errors import InputError
-from hilbench.plugin import state
+from hilbench.plugin import pytest_internals, state
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import has_place
+from hilbench.plugin.project import current_run, history_path, project_folder
 
 if TYPE_CHECKING:
     from hilbench.history.regression.gate_summary import GateSummary
-    from hilbench.history.run import Run
     from hilbench.history.writer import Writer
     from hilbench.plugin.reported_test import ReportedTest
-
-REPEAT_PARAMETER = "__pytest_repeat_step_number"
-"""pytest-repeat's own."""
-_INI_FILES = (
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
-_RUN = pytest.StashKey["Run"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -97,59 +80,19 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
             with suppress(Exception):  # the user's own __str__
                 text = str(value)
                 is_stable = text.isprintable() and len(text) <= 400 and " at 0x" not in text
-                if is_stable and name not in ("board", "hil_system", REPEAT_PARAMETER):
+                if is_stable and name not in ("board", "hil_system", selection.REPEAT_PARAMETER):
                     context[name] = text
         report.__dict__["hilbench_context"] = context
         if not item.config.option.hil_no_history:
-            from hilbench.plugin.reporting.sources import source_of
+            from hilbench.plugin.collection.sources import source_of
 
             report.__dict__["hilbench_source"] = source_of(item).model_dump(exclude={"project"})
     return report
 
 
-def history_path(config: pytest.Config) -> Path:
-    from hilbench.history.location import DEFAULT, VARIABLE
-
-    if named := config.getoption("hil_history") or os.environ.get(VARIABLE):
-        return config.invocation_params.dir / Path(named).expanduser()
-    return project_folder(config) / DEFAULT
-
-
-def current_run(config: pytest.Config) -> "Run":
-    """On xdist's workers, its id is the controller's only if the run is gated."""
-    if _RUN not in config.stash:
-        from hilbench.history.provenance import describe_run
-
-        option = config.option
-        run = describe_run(
-            project_folder(config),
-            os.environ,
-            commit=option.hil_commit,
-            branch=option.hil_branch,
-            baseline_branch=option.hil_baseline_branch,
-            link=option.hil_ci_link,
-        )
-        config.stash[_RUN] = replace(run, id=getattr(config, "workerinput", {}).get("hilbench_run", run.id))
-    return config.stash[_RUN]
-
-
-def project_folder(config: pytest.Config) -> Path:
-    """A place file elsewhere can pull pytest's root out of the project."""
-    from hilbench.history.location import DEFAULT
-
-    here = config.invocation_params.dir
-    root = config.rootpath if config.inipath and here.is_relative_to(config.rootpath) else None
-    if not config.option.inifilename and not config.option.rootdir:
-        for folder in takewhile(lambda folder: folder != root, (here, *here.parents)):
-            has_ini = any(os.path.lexists(folder / name) for name in _INI_FILES)
-            if has_ini and os.path.lexists(folder / DEFAULT):
-                return folder
-    return root or here
-
-
 def _require_listed(config: pytest.Config, system: str) -> None:
     """A mistyped name has no history, and would gate nothing for ever."""
-    settings = [place.settings for place in state.places(config).values()]
+    settings = [target.settings for target in state.places(config).values()]
     listed = sorted({name for each in settings for name in (*each.systems, each.os) if name})
     if system not in listed:
         remedy = f"choose from {', '.join(listed)}" if listed else "list it under a place's `systems`"
@@ -227,7 +170,9 @@ class HistoryRecorder:
 
     @pytest.hookimpl(tryfirst=True)  # the reports read what this writes
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._amend_headline()
+        if self._ungated:
+            kind = "metric not gated" if len(self._ungated) == 1 else "metrics not gated"
+            pytest_internals.count_in_last_line(self._config, kind, self._ungated)
         if self._writer is None:
             return
         ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
@@ -242,13 +187,6 @@ class HistoryRecorder:
                 terminalreporter.line(line, yellow=warns)
         if self._problem:
             terminalreporter.line(f"hilbench: {self._problem}", red=True)
-
-    def _amend_headline(self) -> None:
-        """pytest's last line counts each kind of report, and is not green if it has a kind of ours."""
-        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
-        if reporter and self._ungated:
-            kind = "metric not gated" if len(self._ungated) == 1 else "metrics not gated"
-            reporter._add_stats(kind, self._ungated)
 
     def _how_to_name_the_run(self) -> str:
         if self._writer is None:

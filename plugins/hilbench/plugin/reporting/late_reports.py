@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from hilbench.plugin import allure_internals, project
 from hilbench.plugin.collection import selection
-from hilbench.plugin.reporting import history
-from hilbench.plugin.reporting.folders import is_step_summary
+from hilbench.plugin.options import is_step_summary
 from hilbench.plugin.schedule.hooks import SIGNALLED_AT
 from hilbench.report.allure.pending_pages import LABEL, PendingPages
 
@@ -37,7 +37,7 @@ class LateReports:
 
     def __init__(self, config: pytest.Config, summaries: Sequence[Path]) -> None:
         self._config, self._summaries = config, summaries
-        results = config.getoption("allure_report_dir", None)
+        results = allure_internals.results_folder(config)
         self._results = str(Path(results).absolute()) if results else None
         worker = getattr(config, "workerinput", None)
         self._is_worker = worker is not None
@@ -98,8 +98,8 @@ class LateReports:
 
     def _save(self, report: pytest.TestReport, judged: str) -> None:
         if not self._ended:
-            run, saved = history.current_run(self._config), not self._config.option.hil_no_history
-            path = str(history.history_path(self._config)) if saved else ""
+            run, saved = project.current_run(self._config), not self._config.option.hil_no_history
+            path = str(project.history_path(self._config)) if saved else ""
             self._pending_pages.describe(commit=run.revision, branch=run.branch, link=run.link, history=path)
         self._pending_pages.add(report.nodeid, report.hilbench.get("order", self._ended), judged)
         self._ended += 1

@@ -6,14 +6,13 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
-import allure_commons
 import pytest
 
+from hilbench.plugin import allure_internals, pytest_internals
 from hilbench.target import passwords
 from hilbench.target.passwords import MASK, Password, mask
 
-# Their objects hold a report's text.
-_REPORT_MODULES = ("_pytest._code.", "_pytest.reports", "allure_commons.model2")
+_REPORT_MODULES = (*pytest_internals.REPORT_MODULES, allure_internals.RESULT_MODULE)
 
 
 class Masking:
@@ -31,10 +30,8 @@ class Masking:
         config.add_cleanup(patches.undo)
         for stream in streams:
             patches.setattr(stream, "write", _masking(stream.write))
-        if folder := config.getoption("allure_report_dir", None):
-            allure = _AllureMasking(Path(folder).absolute())
-            allure_commons.plugin_manager.register(allure)
-            config.add_cleanup(lambda: allure_commons.plugin_manager.unregister(allure))
+        if allure_internals.results_folder(config):
+            allure_internals.edit_output(config, _masked, _mask_files)
         if (consoles := config.getoption("lg_log", None)) and not hasattr(config, "workerinput"):
             logs = Path(consoles).absolute()
             config.add_cleanup(lambda: _mask_files(*logs.glob("console_*")))
@@ -47,7 +44,7 @@ class Masking:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
-        """JUnit, Markdown and the history all read this report, here or in xdist's controller."""
+        """Every output starts from this report, here or in xdist's controller."""
         _mask_report(report)
         return (yield)
 
@@ -61,25 +58,6 @@ class Masking:
         """pytest would show how the two texts differ."""
         is_secret = isinstance(left, Password) or isinstance(right, Password)
         return [f"{_masked(left)!r} {op} {_masked(right)!r}"] if is_secret else None
-
-
-class _AllureMasking:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    @allure_commons.hookimpl(tryfirst=True)
-    def report_result(self, result: object) -> None:
-        _masked(result)
-
-    @allure_commons.hookimpl(tryfirst=True)
-    def report_container(self, container: object) -> None:
-        _masked(container)
-
-    @allure_commons.hookimpl(trylast=True)
-    def report_attached_data(self, file_name: str) -> None:
-        _mask_files(self._folder / file_name)
-
-    report_attached_file = report_attached_data
 
 
 def _masking(write: Callable[..., object]) -> Callable[..., object]:

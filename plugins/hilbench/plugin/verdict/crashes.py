@@ -7,6 +7,7 @@ import pytest
 from hilbench.errors import InvalidMeasurement, SoftwareCrash
 from hilbench.plugin import state
 from hilbench.plugin.collection import selection
+from hilbench.plugin.verdict import tracking
 
 if TYPE_CHECKING:
     from hilbench.plugin.verdict.tracker import VerdictTracker
@@ -26,22 +27,26 @@ def crash_behind(error: BaseException | None) -> SoftwareCrash | None:
     return None
 
 
+def crash_of(tracker: "VerdictTracker") -> SoftwareCrash | None:
+    return next(filter(None, map(crash_behind, tracker.errors)), None)
+
+
 def note(tracker: "VerdictTracker | None", error: BaseException | None, report: pytest.TestReport) -> None:
     """For each phase of any test: marks its report if the test has met a crash."""
     crash = crash_behind(error)
     if crash and tracker and crash not in tracker.errors:
         tracker.errors.append(crash)
-    if crash or (tracker and tracker.crash):
+    if crash or (tracker and crash_of(tracker)):
         report.__dict__["hilbench_crash"] = True
 
 
-def blame_candidate(item: pytest.Item, seat: str) -> None:
-    """At the end of a test, notes in its ledger whether the candidate system that it ran on has crashed."""
+def blame_candidate(item: pytest.Item, slot: str) -> None:
+    """At the end of a test, notes in its tracker whether the candidate system that it ran on has crashed."""
     from hilbench.board.candidate import candidate_crash
     from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 
-    lab, tracker = state.lab(item.config), state.tracker(item)
-    board = lab.board(seat)
+    lab, tracker = state.lab(item.config), tracking.tracker(item)
+    board = lab.board(slot)
     if tracker.is_interrupted or isinstance(tracker.outcome, LockLost | Unavailable):
         return
     crash = candidate_crash(board, board.connection, tracker.records)

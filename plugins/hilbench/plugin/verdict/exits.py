@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
-from _pytest.outcomes import Exit
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.plugin import state
+from hilbench.plugin import pytest_internals
 from hilbench.plugin.collection import selection
-from hilbench.plugin.verdict import hooks
+from hilbench.plugin.verdict import hooks, tracking
+
+if TYPE_CHECKING:
+    from _pytest.outcomes import Exit
 
 NAME = "hilbench-exits"
 _RETURN_CODE = "hilbench_exit"
@@ -44,7 +45,7 @@ class Exits:
         for name in _REPORTING_HOOKS:
             for hook in getattr(self._config.hook, name).get_hookimpls():
                 guard = self._run_wrapper if hook.wrapper or hook.hookwrapper else self._run_hook
-                hook.function = partial(guard, hook.function)
+                pytest_internals.guard_hook(hook, guard)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -60,7 +61,7 @@ class Exits:
     def pytest_runtestloop(self) -> _Wrapper:
         try:
             return (yield)
-        except Exit as request:
+        except pytest.exit.Exception as request:
             if not self._has_board_tests:
                 raise
             self._stop(request)
@@ -84,21 +85,23 @@ class Exits:
     def pytest_runtest_teardown(self, item: pytest.Item) -> _Wrapper:
         try:
             return (yield)
-        except Exit as request:
+        except pytest.exit.Exception as request:
             if not self._has_board_tests:
                 raise
             self._stop(request)
         hooks.object_after_teardown(item)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if isinstance(excinfo.value, Exit) and (self._has_board_tests or not self._is_collected):
+        if isinstance(excinfo.value, pytest.exit.Exception) and (
+            self._has_board_tests or not self._is_collected
+        ):
             self._stop(excinfo.value)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         output = getattr(node, "workeroutput", {})
         if _RETURN_CODE in output:
-            self._stop(Exit(*output[_RETURN_CODE]))
+            self._stop(pytest.exit.Exception(*output[_RETURN_CODE]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> _Wrapper:
@@ -120,7 +123,7 @@ class Exits:
     def _retry_status(self) -> object:
         return self._config.getoption("hil_invalid_status")
 
-    def _stop(self, request: Exit) -> None:
+    def _stop(self, request: "Exit") -> None:
         self._exit = self._exit or request
         if self._is_finishing:
             return
@@ -134,17 +137,17 @@ class Exits:
     def _ending_the_test(self, item: pytest.Item) -> Iterator[None]:
         try:
             yield
-        except Exit as request:
+        except pytest.exit.Exception as request:
             if not selection.is_board_test(item):
                 raise
             self._stop(request)
             unfinished = InvalidMeasurement(f"pytest.exit stopped the run during this test: {request.msg}")
-            raise state.tracker(item).objection() or unfinished from None
+            raise tracking.tracker(item).objection() or unfinished from None
 
     def _run_hook(self, hook: Callable[..., object], *arguments: object) -> object:
         try:
             return hook(*arguments)
-        except Exit as request:
+        except pytest.exit.Exception as request:
             self._stop(request)
             return None
 
@@ -152,7 +155,7 @@ class Exits:
         steps = wrapper(*arguments)
         try:
             next(steps)
-        except Exit as request:
+        except pytest.exit.Exception as request:
             self._stop(request)
             return (yield)
         result = None
@@ -165,6 +168,6 @@ class Exits:
                 steps.send(result)
         except StopIteration as end:
             return end.value
-        except Exit as request:
+        except pytest.exit.Exception as request:
             self._stop(request)
         return result

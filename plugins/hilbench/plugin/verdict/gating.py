@@ -16,8 +16,8 @@ from hilbench.history.subject import Subject
 from hilbench.measurement.record import Record
 from hilbench.measurement.spelling import nearest, suggest
 from hilbench.plugin.collection import selection
-from hilbench.plugin.reporting.history import REPEAT_PARAMETER, current_run, history_path, project_folder
-from hilbench.plugin.reporting.sources import source_of
+from hilbench.plugin.collection.sources import source_of
+from hilbench.plugin.project import current_run, history_path, project_folder
 
 
 def drifts(
@@ -33,7 +33,7 @@ def drifts(
         return ()
     path, rule = history_path(config), parse_rule(option.hil_min_change, option.hil_min_runs)
     with History(path, check=False) if path.exists() else nullcontext() as history:
-        run, is_turn = current_run(config), REPEAT_PARAMETER in selection.parameters(item)
+        run, is_turn = current_run(config), selection.REPEAT_PARAMETER in selection.parameters(item)
         gate = Gate(
             history,
             run,

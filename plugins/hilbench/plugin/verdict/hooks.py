@@ -1,4 +1,4 @@
-"""Makes each test end as its ledger demands, whatever the test caught, skipped or expected."""
+"""Makes each test end as its tracker demands, whatever the test caught, skipped or expected."""
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import pytest
 from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement
 from hilbench.plugin import slips, state
 from hilbench.plugin.collection import selection
-from hilbench.plugin.verdict import crashes
+from hilbench.plugin.verdict import crashes, tracking
 
 if TYPE_CHECKING:
     from hilbench.plugin.verdict.tracker import VerdictTracker
@@ -19,6 +19,16 @@ _MACHINERY = ("hilbench", "_pytest", "pluggy", "allure_pytest", "contextlib")
 _EXCUSES = (pytest.skip.Exception, pytest.xfail.Exception, SkipTest)
 _INTERRUPTION = pytest.StashKey[InvalidMeasurement]()
 _ONLY_SET_UP = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    """Frees the records, as pytest keeps every item. A rerun plugin tries again within this call."""
+    try:
+        return (yield)
+    finally:
+        if state.TRACKER in item.stash:
+            del item.stash[state.TRACKER]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,7 +50,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     with _no_way_out(item):
         yield
     _object(item)
-    tracker = item.stash.get(state.TRACKER, None)
+    tracker = tracking.find(item)
     if tracker is not None and tracker.wants_check and not tracker.records:
         raise InvalidMeasurement("the test asked for `budget` but measured nothing; call board.measure")
 
@@ -54,7 +64,7 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
 
 def object_after_teardown(item: pytest.Item) -> None:
     """A fixture may have measured on its way out."""
-    tracker = item.stash.get(state.TRACKER, None)
+    tracker = tracking.find(item)
     if tracker is not None and (tracker.outcome is None or isinstance(tracker.outcome, _EXCUSES)):
         _object(item, tracker.outcome)
     elif tracker is not None and item.stash.get(state.EXCUSED, False) and (doubt := tracker.doubt()):
@@ -65,7 +75,7 @@ def object_after_teardown(item: pytest.Item) -> None:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    tracker = item.stash.get(state.TRACKER, None)
+    tracker = tracking.find(item)
     report = yield
     # Only now: pytest's unittest support has put a TestCase's own ending there.
     error = None if call.excinfo is None else call.excinfo.value
@@ -117,19 +127,20 @@ def _reporting_an_interruption(item: pytest.Item) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        if state.TRACKER not in item.stash:
+        tracker = tracking.find(item)
+        if tracker is None:
             raise
         # pytest would drop the test from JUnit, and Allure would keep its passed set-up as its status.
         item.session.shouldstop = "interrupted"
         item.stash[_INTERRUPTION] = InvalidMeasurement("interrupted: the run was stopped during this test")
-        item.stash[state.TRACKER].is_interrupted = True
-        item.stash[state.TRACKER].errors.append(item.stash[_INTERRUPTION])
+        tracker.is_interrupted = True
+        tracker.errors.append(item.stash[_INTERRUPTION])
         raise item.stash[_INTERRUPTION] from None
 
 
 def _refuse_a_second_try(item: pytest.Item) -> None:
     """A rerun plugin gets the first ending again, whichever check or assertion it came from."""
-    tracker = item.stash.get(state.TRACKER, None)
+    tracker = tracking.find(item)
     if tracker is not None and tracker.outcome is not None and tracker.verdict() in ("fail", "invalid"):
         raise tracker.outcome
 
@@ -141,7 +152,7 @@ def _is_inexcusable(error: BaseException, tracker: "VerdictTracker") -> bool:
 
 
 def _object(item: pytest.Item, excuse: BaseException | None = None) -> None:
-    tracker = item.stash.get(state.TRACKER, None)
+    tracker = tracking.find(item)
     objection = None if tracker is None else tracker.objection()
     is_expected = isinstance(excuse, pytest.xfail.Exception) and isinstance(objection, BudgetExceeded)
     if objection is not None and not is_expected:

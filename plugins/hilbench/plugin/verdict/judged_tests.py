@@ -9,6 +9,7 @@ from hilbench.lab.lab import Lab
 from hilbench.plugin import state
 from hilbench.plugin.collection import selection
 from hilbench.plugin.verdict import rerun
+from hilbench.plugin.verdict.crashes import crash_of
 from hilbench.plugin.verdict.tracker import VerdictTracker
 from hilbench.report.allure import attachments
 from hilbench.report.judged_test import JudgedTest, without_board
@@ -53,10 +54,10 @@ def _crash_logs(lab: Lab, item: pytest.Item) -> dict[str, str]:
 
 
 def _judged_test(tracker: VerdictTracker) -> JudgedTest | None:
-    verdict, ending = tracker.verdict(), tracker.ending()
+    verdict, ending, crash = tracker.verdict(), tracker.ending(), crash_of(tracker)
     if verdict is None:
         return None
-    causes = [str(error) or type(error).__name__ for error in (ending, tracker.crash) if error is not None]
+    causes = [str(error) or type(error).__name__ for error in (ending, crash) if error is not None]
     return JudgedTest(
         test=without_board(selection.full_name(tracker.item), tracker.board_name),
         nodeid=tracker.item.nodeid,
@@ -67,11 +68,10 @@ def _judged_test(tracker: VerdictTracker) -> JudgedTest | None:
         measure_only=tracker.measure_only,
         records=tuple(tracker.records),
         judgements=tuple(tracker.judgements),
-        lab_fault=tracker.crash is None
-        and any(isinstance(error, BoardFault) for error in (ending, *tracker.errors)),
+        lab_fault=crash is None and any(isinstance(error, BoardFault) for error in (ending, *tracker.errors)),
         expected=verdict == "fail" and tracker.item.stash.get(state.EXCUSED, False),
         rerun=rerun.command(tracker.item),
         folder=str(tracker.item.path.parent),
-        crashed=tracker.crash is not None,
+        crashed=crash is not None,
         warnings=tuple(dict.fromkeys(tracker.warnings)),
     )

@@ -10,13 +10,13 @@ import pytest
 from hilbench.budget.files import Entry
 from hilbench.budget.inline import InlineCheck
 from hilbench.budget.judgement import Judgement, Verdict
-from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement
 from hilbench.experiment.listener import KERNEL_TRACE, Listener, RawOutput
 from hilbench.measurement.record import Fingerprint, Record
+from hilbench.plugin import allure_internals
 from hilbench.plugin.collection.budget_entries import measurement_slips
 from hilbench.plugin.collection.selection import uses_our_fixture
 from hilbench.plugin.verdict import long_runs
-from hilbench.plugin.verdict.crashes import crash_behind
 from hilbench.report.allure import attachments
 
 _TRACE_LINES = 40
@@ -27,7 +27,7 @@ class VerdictTracker(Listener):
         self.item = item
         self.id = os.urandom(8).hex()
         self.measure_only = bool(item.config.getoption("hil_measure_only"))
-        self.uses_allure = bool(item.config.getoption("allure_report_dir", None))
+        self.uses_allure = bool(allure_internals.results_folder(item.config))
         self.board_name: str | None = None
         self.board: Fingerprint | None = None
         self.wants_check = uses_our_fixture(item, "budget")
@@ -45,10 +45,6 @@ class VerdictTracker(Listener):
         self.entries_used: dict[str, Entry] = {}
         """By record."""
         self.measurement_names: set[str | None] = set()
-
-    @property
-    def crash(self) -> SoftwareCrash | None:
-        return next(filter(None, map(crash_behind, self.errors)), None)
 
     def step(self, title: str) -> AbstractContextManager[object]:
         return cast(AbstractContextManager[object], allure.step(title)) if self.uses_allure else nullcontext()

@@ -64,7 +64,7 @@ def picture_styles(result: AllureResult) -> dict[str, str]:
     }
 
 
-def dress(report: Path, pictures: dict[str, str], banner: str) -> None:
+def patch_index(report: Path, pictures: dict[str, str], banner: str) -> None:
     """The policy has the browser refuse any outside host, whatever a later Allure may ask for."""
     style = _STYLE.replace("&", ".description__text") + "\n".join(pictures.values())
     index = report / "index.html"

@@ -30,11 +30,11 @@ def build(allure: Allure, results: Path, output: Path, trends: Path, *, one_file
         carry_over = CarryOver(folder_for(trends, allure.generation, boards), scratch / "results")
         carry_over.restore(scratch / "history")
         remark = " - partly on virtual boards" if "real" in boards else " - on virtual boards"
-        title = "hilbench" + remark * ("virtual" in boards)
+        title = f"hilbench{remark}" if "virtual" in boards else "hilbench"
         allure.generate(scratch, title, results.parent, one_file)
         if not (scratch / "report" / "index.html").is_file():
             raise InputError(f"{allure.program} wrote no index.html; try another version of Allure")
-        allure_patch.dress(scratch / "report", pictures, banner(results_in(scratch / "results")))
+        allure_patch.patch_index(scratch / "report", pictures, banner(results_in(scratch / "results")))
         carry_over.save(scratch / "history")
         if output.exists():
             output.rename(scratch / "replaced")
@@ -52,10 +52,10 @@ def require_results(results: Path) -> None:
 
 def _copy(results: Path, copy: Path) -> list[str]:
     try:
-        hold = FolderLock(results, alone=True)
+        lock = FolderLock(results, alone=True)
     except BlockingIOError:
         raise InputError(f"a run is still using {results}; build the report when it has ended") from None
-    with closing(hold):
+    with closing(lock):
         problems = []
         for pending_pages in PendingPages.left_in(results):
             problems += finish(pending_pages)

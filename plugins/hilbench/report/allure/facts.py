@@ -64,7 +64,7 @@ def _cause(trend: Trend, index: int, folder: Path) -> str:
 
 
 def _board(board: Fingerprint) -> str:
-    return board.name + " (virtual)" * board.virtual
+    return f"{board.name} (virtual)" if board.virtual else board.name
 
 
 def _facts(board: Fingerprint) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Makes each test's page after the last test, with one account in memory at a time."""
+"""Makes each test's page after the last test, with one test in memory at a time."""
 
 import gc
 import math
@@ -57,13 +57,13 @@ class _Finisher:
                 across_tests, pictures = self._compare(family)
                 for ticket in family:
                     for path in self._unfinished.get(ticket, ()):
-                        self._fill(AllureResult.load(path), self._account(ticket), across_tests, pictures)
+                        self._fill(AllureResult.load(path), self._judged_test(ticket), across_tests, pictures)
                         gc.collect()  # figures are cycles that hold megabytes
 
     def _has_time(self) -> bool:
         return time.monotonic() < self._deadline
 
-    def _account(self, ticket: str) -> JudgedTest:
+    def _judged_test(self, ticket: str) -> JudgedTest:
         return JudgedTest.model_validate_json(self._pending_pages.read(ticket))
 
     def _survey(self, tickets: list[str]) -> Iterator[list[str]]:
@@ -73,7 +73,7 @@ class _Finisher:
         virtual, caveats = set[str](), set[str]()
         unobserved, ungated = UnobservedChecks(), list[str]()
         for ticket in filter(self._pending_pages.read, tickets):
-            judged = self._account(ticket)
+            judged = self._judged_test(ticket)
             families.setdefault(judged.nodeid.removesuffix(_parameters(judged)), []).append(ticket)
             virtual |= {judged.board or ""} if judged.virtual else set()
             caveats.update(judged.caveats)
@@ -98,7 +98,7 @@ class _Finisher:
     def _compare(self, family: list[str]) -> tuple[str, dict[str, str]]:
         """The section that a function's tests share, and its picture."""
         try:
-            entries = [entry for ticket in family for entry in _entries(self._account(ticket))]
+            entries = [entry for ticket in family for entry in _entries(self._judged_test(ticket))]
             view: SizeSweep | SideBySide = SizeSweep(entries)
             title = "latency against size"
             if not view:
@@ -122,7 +122,7 @@ class _Finisher:
             result.set_status("failed" if judged.verdict == "fail" else "broken", message)
         for link in dict.fromkeys(alert.link for alert in found if alert.link):
             result.add_link("first bad run", link)
-        for tag in (judged.verdict, *["virtual"] * judged.virtual):
+        for tag in (judged.verdict, "virtual") if judged.virtual else (judged.verdict,):
             result.add_label("tag", tag)
         if ungated := _ungated(judged):
             result.add_label("tag", "not gated")
@@ -153,6 +153,6 @@ def _parameters(judged: JudgedTest) -> str:
 
 
 def _entries(judged: JudgedTest) -> Iterator[ComparedRecord]:
-    variant = (_parameters(judged)[1:-1] or judged.board or "") + " (virtual)" * judged.virtual
+    variant = (_parameters(judged)[1:-1] or judged.board or "") + (" (virtual)" if judged.virtual else "")
     for record in judged.records:
         yield entry_of(record, f"{variant}: {record.name}" if record.name else variant)

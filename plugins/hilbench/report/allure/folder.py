@@ -1,4 +1,4 @@
-"""A run holds its folder of Allure results, so that no other run wipes it and no report reads half of it."""
+"""A run locks its folder of Allure results, so that no other run wipes it and no report reads half of it."""
 
 import fcntl
 import itertools
@@ -34,13 +34,13 @@ def take_empty(reports: Path) -> FolderLock:
         folder = reports / (RESULTS if count == 1 else f"{RESULTS}-{count}")
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            hold = FolderLock(folder, alone=True)
+            lock = FolderLock(folder, alone=True)
             break
         except BlockingIOError:
             continue
     empty(folder)
     summary_of(folder).unlink(missing_ok=True)
-    return hold
+    return lock
 
 
 def summary_of(results: Path) -> Path:

@@ -1,4 +1,4 @@
-"""An account as a test's page: the evidence behind its verdict."""
+"""A judged test's page: the evidence behind its verdict."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,11 +19,11 @@ Attach = Callable[[str, bytes], str]
 class Page:
     def __init__(self, judged: JudgedTest, past: Past, attach: Attach | None) -> None:
         """Without `attach`, nothing is drawn."""
-        self._account, self._past, self._attach = judged, past, attach
+        self._judged, self._past, self._attach = judged, past, attach
         self.problems: list[str] = []
 
     def html(self, docstring: str | None, across_tests: str) -> str:
-        judged = self._account
+        judged = self._judged
         parts = [html.paragraph(f"{text[0].upper()}{text[1:]}.", bold=True) for text in judged.caveats]
         parts += [html.paragraph(docstring)] if docstring else []
         # Someone who opens a failure wants to see first how it came about.
@@ -46,7 +46,7 @@ class Page:
         return html.picture(self._attach(title, image)) if image and self._attach else ""
 
     def _limits(self) -> Iterator[str]:
-        judged = self._account
+        judged = self._judged
         yield html.heading("Limits")
         yield html.table(Row._fields, rows(judged))
         entries = dict.fromkeys(f"Budget entry: {j.entry}" for j in judged.judgements if j.entry)
@@ -54,7 +54,7 @@ class Page:
         yield from map(html.paragraph, dict.fromkeys((*entries, *judged.notes, *drifts)))
 
     def _trends(self) -> Iterator[str]:
-        judged = self._account
+        judged = self._judged
         found = [(record, self._past.trends(judged, record)) for record in judged.records]
         found = [(record, trends) for record, trends in found if trends]
         found.sort(key=lambda pair: pair[1][0].points[-1].verdict != "fail")
@@ -74,25 +74,25 @@ class Page:
         yield html.table(("metric", "runs", "latest runs", "change points"), body)
 
     def _rerun(self) -> Iterator[str]:
-        if self._account.rerun:
+        if self._judged.rerun:
             yield html.heading("Rerun this test")
-            yield html.code(self._account.rerun)
+            yield html.code(self._judged.rerun)
 
     def _comparison(self) -> Iterator[str]:
-        comparison = SideBySide([entry_of(r, r.name) for r in self._account.records if r.name])
+        comparison = SideBySide([entry_of(r, r.name) for r in self._judged.records if r.name])
         if comparison:
-            yield html.heading(f"Measurements side by side, on {self._account.where}")
+            yield html.heading(f"Measurements side by side, on {self._judged.where}")
             yield html.table(*comparison.table())
             yield self._picture("comparison", comparison.plot()) if self._attach else ""
 
     def _published(self) -> Iterator[str]:
-        for publication in publications(self._account):
+        for publication in publications(self._judged):
             yield html.heading("Published figures")
             yield html.paragraph(f"Not measured here, and not a limit. Source: {publication.source}")
-            yield html.table(*publication.table(self._account))
+            yield html.table(*publication.table(self._judged))
 
     def _distributions(self) -> Iterator[str]:
-        judged = self._account
+        judged = self._judged
         if not judged.records:
             return
         yield html.heading("Distribution")
@@ -103,7 +103,7 @@ class Page:
             yield from self._distribution_plots()
 
     def _distribution_plots(self) -> Iterator[str]:
-        judged = self._account
+        judged = self._judged
         shown = next(
             (r for r in judged.records if any(f.verdict != "pass" for f in judged.findings_of(r))),
             judged.records[0],
@@ -121,7 +121,7 @@ class Page:
             yield html.paragraph("The other measurements' plots are among the attachments.")
 
     def _evidence(self) -> Iterator[str]:
-        if records := self._account.records:
+        if records := self._judged.records:
             yield html.heading("Validity checks")
             yield html.table(("result", "check", "what was seen"), facts.checks(records))
             yield html.heading("Fingerprint")

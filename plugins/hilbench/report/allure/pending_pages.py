@@ -1,4 +1,4 @@
-"""A run's accounts, which wait on disk until the last test has ended and the reports are made."""
+"""A run's judged tests, which wait on disk until the last test has ended and the reports are made."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from hilbench.report.allure.results import results_in
 
 LABEL = "hilbench.unfinished"
-"""The label of an Allure result whose page is still to be made. Its value is `Backlog.ticket`."""
+"""The label of an Allure result whose page is still to be made. Its value is `PendingPages.ticket`."""
 
 _PREFIX = "hilbench-backlog-"
 _FACTS = "facts.json"

@@ -38,7 +38,7 @@ def write(results: Path, environment: Mapping[str, str]) -> None:
 def _escaped(text: str, special: str) -> str:
     data = " ".join(text.split()).encode("utf-16-be", errors="replace")
     units = (int.from_bytes(data[start : start + 2], "big") for start in range(0, len(data), 2))
+    escapes = {each: "\\" + each for each in special + "\\"}
     return "".join(
-        f"\\u{unit:04x}" if not 32 <= unit < 127 else "\\" * (chr(unit) in special + "\\") + chr(unit)
-        for unit in units
+        f"\\u{unit:04x}" if not 32 <= unit < 127 else escapes.get(chr(unit), chr(unit)) for unit in units
     )

@@ -51,8 +51,10 @@ class Allure2(Allure):
         options = ["--config", str(configuration)] if configuration.exists() else []
         # Older versions can neither name a report nor make one file of it.
         is_recent = tuple(map(int, self.version.split(".")[:2])) >= (2, 29)
-        command = [self.program, "generate", "results", *options, *["--report-name", name] * is_recent]
-        _run(*command, "--output", "report", *["--single-file"] * (one_file and is_recent), folder=scratch)
+        options += ["--report-name", name] if is_recent else []
+        command = [self.program, "generate", "results", *options]
+        single_file = ["--single-file"] if one_file and is_recent else []
+        _run(*command, "--output", "report", *single_file, folder=scratch)
         if not (report / "history").is_dir():  # some versions keep none beside a single file
             _run(*command, "--output", "many-files", folder=scratch)
             report = scratch / "many-files"

@@ -8,7 +8,7 @@ import pytest
 from hilbench.history.renames import Source
 from hilbench.history.subject import without_parameters
 from hilbench.plugin.collection import selection
-from hilbench.plugin.reporting.history import REPEAT_PARAMETER, project_folder
+from hilbench.plugin.project import project_folder
 
 _FILES = pytest.StashKey[dict[str, set[Path]]]()
 
@@ -26,7 +26,7 @@ def source_of(item: pytest.Item) -> Source:
 
 def _turn(item: pytest.Item) -> list[str]:
     """pytest-repeat's part of the test's id, such as `2-5`."""
-    step = selection.parameters(item).get(REPEAT_PARAMETER)
+    step = selection.parameters(item).get(selection.REPEAT_PARAMETER)
     if step is None:
         return []
     marker = item.get_closest_marker("repeat")

@@ -1,0 +1,65 @@
+"""All that hilbench uses of allure-pytest beyond the module `allure`. Each part has a test of its own."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+RESULT_MODULE = "allure_commons.model2"
+"""Its objects hold a result's text."""
+_WRITING_HOOKS = ("report_result", "report_container", "report_attached_file", "report_attached_data")
+
+
+def is_loaded(config: pytest.Config) -> bool:
+    return hasattr(config.option, "allure_report_dir")
+
+
+def results_folder(config: pytest.Config) -> str | None:
+    """--alluredir."""
+    return config.getoption("allure_report_dir", None) or None
+
+
+def wipes_folder(config: pytest.Config) -> bool:
+    """--clean-alluredir."""
+    return bool(config.option.clean_alluredir)
+
+
+def write_to(config: pytest.Config, folder: str | None) -> None:
+    """Allure will not wipe the folder. Only a `pytest_configure` that is marked tryfirst comes in time."""
+    config.option.allure_report_dir, config.option.clean_alluredir = folder, False
+
+
+def file_writers() -> list[Any]:
+    """The hook implementations that write into the folder."""
+    from allure_commons import plugin_manager
+
+    return [each for name in _WRITING_HOOKS for each in getattr(plugin_manager.hook, name).get_hookimpls()]
+
+
+def edit_output(
+    config: pytest.Config, edit_result: Callable[[Any], object], edit_attachment: Callable[[Path], object]
+) -> None:
+    """Calls the first for each result before it is written, and the second for each attachment after."""
+    from allure_commons import hookimpl, plugin_manager
+
+    folder = Path(results_folder(config) or "").absolute()
+
+    class OutputEditor:
+        @hookimpl(tryfirst=True)
+        def report_result(self, result: object) -> None:
+            edit_result(result)
+
+        @hookimpl(tryfirst=True)
+        def report_container(self, container: object) -> None:
+            edit_result(container)
+
+        @hookimpl(trylast=True)
+        def report_attached_data(self, file_name: str) -> None:
+            edit_attachment(folder / file_name)
+
+        report_attached_file = report_attached_data
+
+    editor = OutputEditor()
+    plugin_manager.register(editor)
+    config.add_cleanup(lambda: plugin_manager.unregister(editor))
