@@ -88,7 +88,7 @@ def probe(tmp_path_factory):
     project.write("conftest.py", CONFTEST)
     project.write("test_it.py", SUITE)
     project.write("chosen/earlier", "a file")
-    arguments = "-p", "cacheprovider", "--alluredir=named", "--clean-alluredir"
+    arguments = "-p", "cacheprovider", "--assert=plain", "--alluredir=named", "--clean-alluredir"
     output = project.run(*arguments, place=None).output
     return json.loads((project.folder / "seen").read_text()) | {"output": output, "folder": project.folder}
 
