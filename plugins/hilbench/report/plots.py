@@ -102,7 +102,7 @@ def _draw_worst_case_limits(axes: Any, record: Record, findings: Sequence[Findin
     for finding in findings:
         if finding.metric in worst and (limit := min(filter(None, bounds([finding], unit)), default=None)):
             is_far = limit > FARTHEST_LIMIT * highest
-            label = plain(f"{finding.limit} ({finding.verdict}{', above the scale' * is_far})")
+            label = plain(f"{finding.limit} ({finding.verdict}{', above the scale' if is_far else ''})")
             height = highest * 1.2 if is_far else limit
             axes.axhline(height, color=COLOURS[finding.verdict], linestyle="--", label=label)
 
