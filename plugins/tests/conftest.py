@@ -10,7 +10,10 @@ from support.watcher import Watcher
 SLOWEST_FIRST = [
     "qemu",
     "responder",
-    "board",  # mostly waits, so it goes beside the emulator
+    "experiment",  # mostly waits, so it goes beside the emulator
+    "board",
+    "link",
+    "supervisor",
     "report",
     "plugin",
     "lab",
@@ -18,6 +21,9 @@ SLOWEST_FIRST = [
     "virtual",
     "ros2",
     "workloads",
+    "cli",
+    "history",
+    "instruments",
 ]
 
 

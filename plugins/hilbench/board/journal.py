@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from hilbench.board.shell import BoardShell
 from hilbench.errors import BoardFault, HilbenchError
 from hilbench.link.protocol import CommandTimeout, Reply
-from hilbench.target import stop_requests
+from hilbench.target.signals import stop_requests
 
 _ANY_BOOT, _THIS_BOOT = "!", "~"
 _UNDO_SECONDS = 60
@@ -133,7 +133,7 @@ class Journal:
                     if not entry.outlasts_reboot:
                         self.outstanding.entries.remove(entry)
                 return
-            if not stop_requests.count():
+            if not stop_requests():
                 access.relink(_RELINK_SECONDS)
             elif access.is_lost:
                 return  # the run is being stopped, and must not wait

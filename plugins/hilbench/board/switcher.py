@@ -131,8 +131,8 @@ class Switcher:
                 board.prepare()
             board.remember_boot(_stamp(name, system))
         except BoardFault as fault:
-            # What the power switch or U-Boot raises comes wrapped. The silence after them does not.
-            has_started = has_started or fault.__context__ is None
+            # A fault of the power switch or of U-Boot has their error as its cause. Silence has none.
+            has_started = has_started or fault.__cause__ is None
             if system.is_candidate and has_started and self._has_died():
                 raise SoftwareCrash(f"the candidate did not boot: {fault}") from None
             raise

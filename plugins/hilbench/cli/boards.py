@@ -69,7 +69,7 @@ class BoardChoice:
     ) -> Iterator[tuple["Lab", Iterator[str]]]:
         """The lab, and each board's name in turn. A board is let go when the next name is asked for."""
         # The other commands start without labgrid.
-        from hilbench.lab.config.targets import choose_boards, chosen_seats, read_places
+        from hilbench.lab.config.targets import choose_boards, chosen_seats, read_targets
         from hilbench.lab.lab import Lab
         from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
         from hilbench.lab.pools import every_place
@@ -77,7 +77,7 @@ class BoardChoice:
         lock_options = LockOptions(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
         environment = self._environment()
         conceal(environment.config.data)
-        targets = read_places(environment, overrides, count=lambda _: 1)
+        targets = read_targets(environment, overrides, count=lambda _: 1)
         pools = choose_boards(environment.config_file, targets, self.hil_board)
         slots = [slot for pool in pools for slot in chosen_seats(targets, pool, self.hil_board)]
         members = [member for slot in slots for member in every_place(environment, slot)]

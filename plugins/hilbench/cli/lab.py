@@ -122,12 +122,12 @@ def _environment(path: str | None) -> LabgridEnvironment | None:
 
 
 def _needs_coordinator(environment: LabgridEnvironment | None) -> bool:
-    from hilbench.lab.config.targets import read_places
+    from hilbench.lab.config.targets import read_targets
 
     if os.environ.get("LG_COORDINATOR") or environment is None:
         return bool(os.environ.get("LG_COORDINATOR"))
     return any(
-        each.remote_name is not None or each.settings.tags for each in read_places(environment).values()
+        each.remote_name is not None or each.settings.tags for each in read_targets(environment).values()
     )
 
 

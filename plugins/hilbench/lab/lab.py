@@ -88,7 +88,7 @@ class Lab:
         for name in sorted({target.name, *helpers} & self._targets.keys()):
             self._lock_for_test(name, is_brief=name != target.name)
 
-    def is_set_aside(self, slot: TargetConfig | str) -> bool:
+    def is_quarantined(self, slot: TargetConfig | str) -> bool:
         """It kept failing, so `take` refuses it for the rest of the run; or the wait for it ran out."""
         target = self._target(slot)
         return self._quarantine.is_out(target) or target.name in self._locks.timed_out
@@ -166,7 +166,7 @@ class Lab:
 
     def _has_sibling_in_play(self, target: TargetConfig) -> bool:
         return any(
-            each.pool == target.pool and not self.is_set_aside(each) for each in self._targets.values()
+            each.pool == target.pool and not self.is_quarantined(each) for each in self._targets.values()
         )
 
     def _is_instrument(self, name: str) -> bool:

@@ -1,5 +1,7 @@
 """All that hilbench uses of allure-pytest beyond the module `allure`. Each part has a test of its own."""
 
+import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -63,3 +65,25 @@ def edit_output(
     editor = OutputEditor()
     plugin_manager.register(editor)
     config.add_cleanup(lambda: plugin_manager.unregister(editor))
+
+
+def report_broken(nodeid: str, name: str, cause: str, label: tuple[str, str]) -> None:
+    """For a test whose worker died: the plugin writes a result only there, once the test has ended."""
+    import allure_commons
+    from allure_commons import model2
+    from allure_commons.utils import md5
+
+    now = round(time.time() * 1000)
+    module = nodeid.partition("::")[0].removesuffix(".py").replace("/", ".")
+    result = model2.TestResult(
+        uuid=str(uuid.uuid4()),
+        name=name,
+        fullName=f"{module}#{name.partition('[')[0]}",
+        historyId=md5(nodeid),
+        status=model2.Status.BROKEN,
+        statusDetails=model2.StatusDetails(message=f"Invalid measurement: {cause}"),
+        labels=[model2.Label("suite", module.rpartition(".")[2]), model2.Label(*label)],
+        start=now,
+        stop=now,
+    )
+    allure_commons.plugin_manager.hook.report_result(result=result)

@@ -21,6 +21,11 @@ def parameter_sets(metafunc: pytest.Metafunc) -> list[Mapping[str, object]]:
     return [call.params for call in metafunc._calls]
 
 
+def tear_down_for(session: pytest.Session, item: pytest.Item | None) -> None:
+    """Ends the fixtures that were kept for a next test, and that this one does not share."""
+    session._setupstate.teardown_exact(item)
+
+
 def count_in_last_line(config: pytest.Config, kind: str, reports: Sequence[pytest.TestReport]) -> None:
     """pytest's last line counts each kind of report, and is not green if it has a kind of ours."""
     if reporter := config.pluginmanager.get_plugin("terminalreporter"):

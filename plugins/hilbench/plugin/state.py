@@ -18,6 +18,8 @@ LAB = pytest.StashKey["Lab"]()
 TRACKER = pytest.StashKey[Any]()
 EXCUSED = pytest.StashKey[bool]()
 """Whether xfail has excused every phase of a test that failed."""
+SIGNALLED_AT = pytest.StashKey[float]()
+"""Under xdist, pytest hears of a signal only once the workers have cleaned up."""
 SHARED = "hilbench_shared"
 """The key in a worker's input for what all of a run's processes must agree on."""
 _SHARED = pytest.StashKey[dict[str, Any]]()
@@ -52,16 +54,16 @@ def environment(config: pytest.Config) -> Any:
     return config.stash[_DESK]
 
 
-def places(config: pytest.Config) -> dict[str, "TargetConfig"]:
+def targets(config: pytest.Config) -> dict[str, "TargetConfig"]:
     if _TARGETS not in config.stash:
-        from hilbench.lab.config.targets import read_places
+        from hilbench.lab.config.targets import read_targets
         from hilbench.target.passwords import mask
 
         overrides = {"may_reboot": True} if config.getoption("hil_reboot") else None
         try:
             count = partial(_count_slots, config)
             config.stash[_TARGETS] = (
-                read_places(environment(config), overrides, count) if environment(config) else {}
+                read_targets(environment(config), overrides, count) if environment(config) else {}
             )
         except InputError as error:
             raise pytest.UsageError(mask(str(error))) from None
@@ -71,7 +73,7 @@ def places(config: pytest.Config) -> dict[str, "TargetConfig"]:
 def shared_with_workers(config: pytest.Config) -> dict[str, Any]:
     if not has_desk_board(config):
         with suppress(pytest.UsageError):  # reported if a test needs a board
-            places(config)
+            targets(config)
     return _shared(config)
 
 
@@ -108,10 +110,10 @@ def lock_options(config: pytest.Config) -> "LockOptions":
 def lab(config: pytest.Config) -> "Lab":
     if LAB not in config.stash:
         from hilbench.lab.lab import Lab
-        from hilbench.lab.signals import interrupting
+        from hilbench.target.signals import interrupting
 
         initial_state = config.getoption("lg_initial_state", None)
-        config.stash[LAB] = Lab(environment(config), places(config), initial_state, lock_options(config))
+        config.stash[LAB] = Lab(environment(config), targets(config), initial_state, lock_options(config))
         cleanup = ExitStack()
         config.add_cleanup(cleanup.close)
         interrupter = cleanup.enter_context(interrupting())

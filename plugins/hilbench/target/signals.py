@@ -68,6 +68,26 @@ def interrupting() -> Iterator[Interrupter]:
             signal.signal(number, restored)
 
 
+def take_interrupts(handler: Callable[[int, FrameType | None], object]) -> Callable[[], None]:
+    """For a process that stops in its own good time. Returns the function that gives the signals back.
+
+    SIGTERM is taken even where it was ignored, since that is how a controller stops its workers.
+    """
+    earlier = {
+        number: signal.signal(number, handler)
+        for number in _INTERRUPTS
+        if _is_main_thread()
+        and signal.getsignal(number) is not None
+        and (number is signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN)
+    }
+
+    def give_back() -> None:
+        for number, restored in earlier.items():
+            signal.signal(number, restored)
+
+    return give_back
+
+
 class _SwitchOffFirst:
     def __init__(self, earlier: Callable[[int, FrameType | None], object] | int | None) -> None:
         self.earlier = signal.SIG_DFL if earlier is None else earlier

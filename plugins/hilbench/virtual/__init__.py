@@ -1,6 +1,6 @@
 """Stand-in boards behind the real protocols. A place file loads them with `imports: [hilbench.virtual]`."""
 
-from hilbench.virtual.bench.resources import VirtualCaptureMeter, VirtualCounter, VirtualGenerator
+from hilbench.virtual.instrument_resources import VirtualCaptureMeter, VirtualCounter, VirtualGenerator
 from hilbench.virtual.power import VirtualPowerDriver
 from hilbench.virtual.resource import VirtualBoard
 from hilbench.virtual.ssh import VirtualSSHDriver

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hilbench.payloads import payload
 from hilbench.virtual import files, host, ros, seccomp, tunables, userland
-from hilbench.virtual.bench import responder
+from hilbench.virtual.instruments import responder
 from hilbench.virtual.lab import SharedNamespaces
 from hilbench.virtual.settings import VirtualSettings
 

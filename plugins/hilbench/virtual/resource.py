@@ -32,7 +32,7 @@ class VirtualBoard(SerialPort):  # type: ignore[misc]
         self.settings()
 
     @classmethod
-    def claims(cls, args: Mapping[str, object]) -> set[str]:
+    def derived_features(cls, args: Mapping[str, object]) -> set[str]:
         """The features that a board with these settings has on this host."""
         settings = VirtualSettings.read(args)
         installed = ros.find() if settings.ros else None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from hilbench.workloads.instruments import Meter, Stimulus
 
@@ -61,6 +61,9 @@ class Site(Protocol):
     @property
     def peer(self) -> "Site":
         """The other end of a two-board experiment, as the place file names it."""
+
+    def instrument(self, role: str) -> Any:
+        """The driver of the instrument that the place file gives that role."""
 
     @property
     def generator(self) -> Stimulus: ...

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from labgrid import Environment, target_factory
 
-from hilbench.lab.config.targets import read_places
+from hilbench.lab.config.targets import read_targets
 from hilbench.target.models import load_models
 from support import vendors
 from support.places import target, write_place
@@ -61,7 +61,7 @@ def test_without_a_board_it_is_bad_usage(monkeypatch):
 @pytest.mark.parametrize("name", ["lab", "desk"])
 def test_the_example_places_are_well_formed(name):
     """They are only read: nothing may contact an example address."""
-    places = read_places(Environment(str(CHECKOUT / f"places/{name}.yaml")))
+    places = read_targets(Environment(str(CHECKOUT / f"places/{name}.yaml")))
     for place in places.values():
         assert place.is_board
         assert place.settings.model in load_models()

@@ -7,7 +7,7 @@ import pytest
 
 from hilbench.errors import BoardFault
 from hilbench.instruments.capture_link import frame
-from hilbench.virtual.bench.capture_core import CaptureCore
+from hilbench.virtual.instruments.capture_core import CaptureCore
 from support.project import CHECKOUT
 
 

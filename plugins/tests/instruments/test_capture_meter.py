@@ -16,8 +16,8 @@ from hilbench.errors import BoardFault, InputError
 from hilbench.instruments.capture import CaptureMeterDriver
 from hilbench.instruments.capture_link import frame
 from hilbench.measurement.distribution import Distribution
-from hilbench.virtual.bench.capture_meter import SimulatedCaptureMeter
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.capture_meter import SimulatedCaptureMeter
+from hilbench.virtual.instruments.wire import Wire
 
 WRAP_NS = 655_360
 

@@ -8,9 +8,9 @@ import pytest
 
 from hilbench.errors import BoardFault, InputError
 from hilbench.instruments.intervals import Intervals
-from hilbench.virtual.bench.counter import Counter
-from hilbench.virtual.bench.scpi import Fault
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.counter import Counter
+from hilbench.virtual.instruments.scpi import Fault
+from hilbench.virtual.instruments.wire import Wire
 from support.instruments import counter_on, simulated
 
 SETTINGS = {"period": 0.001, "reach": 100e-6, "threshold_volts": 1.65}

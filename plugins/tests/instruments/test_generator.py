@@ -8,8 +8,8 @@ from labgrid import Environment
 
 from hilbench.errors import BoardFault, InputError
 from hilbench.instruments import OutputMayBeOn, dialects
-from hilbench.virtual.bench.generators import GENERATORS
-from hilbench.virtual.bench.scpi import Fault
+from hilbench.virtual.instruments.generators import GENERATORS
+from hilbench.virtual.instruments.scpi import Fault
 from support.instruments import connect, driver_on, simulated
 
 each_make = pytest.mark.parametrize("make", GENERATORS)

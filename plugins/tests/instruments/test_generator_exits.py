@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hilbench.virtual.bench.scpi import Fault
+from hilbench.virtual.instruments.scpi import Fault
 from support.instruments import connect, driver_on, simulated
 
 PROGRAM = """

@@ -11,8 +11,8 @@ from labgrid import Target
 
 from hilbench.errors import BoardFault
 from hilbench.instruments import OutputMayBeOn, SignalGeneratorDriver, VisaInstrument
-from hilbench.virtual.bench.generators import GENERATORS
-from hilbench.virtual.bench.scpi import Fault
+from hilbench.virtual.instruments.generators import GENERATORS
+from hilbench.virtual.instruments.scpi import Fault
 from support.instruments import connect, simulated
 
 FAULTS = list(Fault)

@@ -6,7 +6,7 @@ from labgrid import Environment
 
 from hilbench.errors import InputError
 from hilbench.lab.config.roles import driver_class, instrument_roles
-from hilbench.lab.config.targets import read_places
+from hilbench.lab.config.targets import read_targets
 from support.holding import Runs
 from support.places import SSH_ONLY, target
 
@@ -111,7 +111,7 @@ def test_its_option_must_name_another_target(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "place.yaml").write_text("targets: {dut: {options: {wattmeter: wats}}, watts: {}}")
     with pytest.raises(InputError, match="the wattmeter of dut cannot be 'wats'; choose from watts"):
-        read_places(Environment(str(tmp_path / "place.yaml")))
+        read_targets(Environment(str(tmp_path / "place.yaml")))
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from labgrid import Environment
 
 import hilbench.instruments  # noqa: F401
 from hilbench.errors import BoardFault, InputError
-from hilbench.lab.config.targets import read_places
+from hilbench.lab.config.targets import read_targets
 from hilbench.lab.lab import Lab
 from hilbench.lab.locking import host_locks
 from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
@@ -41,7 +41,9 @@ def new_lab(tmp_path, monkeypatch):
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": targets}))
         environment = Environment(str(tmp_path / "place.yaml"))
         owner = replace(Owner.this_process(run), started=random.getrandbits(40))
-        lab = Lab(environment, read_places(environment), lock_options=LockOptions(wait, owner=owner, **terms))
+        lab = Lab(
+            environment, read_targets(environment), lock_options=LockOptions(wait, owner=owner, **terms)
+        )
         return stack.enter_context(closing(lab))
 
     with ExitStack() as stack:
@@ -92,11 +94,11 @@ def test_a_second_run_waits_visibly_and_for_a_bounded_time_whichever_file_descri
     ):
         second.hold("b")
     assert said[0].startswith("waiting for b: a is held by")
-    assert second.is_set_aside("b")
+    assert second.is_quarantined("b")
 
     first.close()
     second.hold("b")
-    assert not second.is_set_aside("b")
+    assert not second.is_quarantined("b")
     second.close()
     assert list((tmp_path / "locks").iterdir()) == []
 

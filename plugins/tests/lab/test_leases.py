@@ -17,7 +17,7 @@ from labgrid.resource.remote import RemotePlaceManager
 
 from hilbench.cli.main import main
 from hilbench.errors import BoardFault
-from hilbench.lab.config.targets import read_places
+from hilbench.lab.config.targets import read_targets
 from hilbench.lab.coordinator import reclaim
 from hilbench.lab.coordinator.acquisition import PlaceAcquisition
 from hilbench.lab.coordinator.client import Coordinator
@@ -67,7 +67,7 @@ def site(address, tmp_path, monkeypatch):
         dut = {"options": {"tags": wanted}} if by_tags else {"resources": {"RemotePlace": {"name": wanted}}}
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": {"dut": dut}}))
         environment = Environment(str(tmp_path / "place.yaml"))
-        places = read_places(environment, count=lambda place: count_seats(environment, place))
+        places = read_targets(environment, count=lambda place: count_seats(environment, place))
         return stack.enter_context(closing(Lab(environment, places, lock_options=LockOptions(wait, **terms))))
 
     def holders():

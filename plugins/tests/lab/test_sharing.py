@@ -79,14 +79,14 @@ def test_a_tests_threads_measure_one_after_the_other(tmp_path):
     assert len(results) == 2
 
 
-def test_a_board_that_boots_well_but_keeps_being_lost_is_set_aside(tmp_path):
+def test_a_board_that_boots_well_but_keeps_being_lost_is_quarantined(tmp_path):
     def one_test(workload):
         with suppress(BoardFault):
             board = lab.take("dut")
             if workload:
                 board.measure(workload)
         lab.release()
-        return lab.is_set_aside("dut")
+        return lab.is_quarantined("dut")
 
     crash, sound = Scripted(script="reboot; sleep 60"), Scripted()
     with open_lab(tmp_path, dut=target(SSH_ONLY, options={"set_aside_after": 2})) as lab:

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from labgrid import Environment
 
-from hilbench.lab.config.targets import read_places
+from hilbench.lab.config.targets import read_targets
 from hilbench.lab.lab import Lab
 from hilbench.payloads import payload
 from hilbench.workloads.responder import interrupt_count, loaded
@@ -84,7 +84,7 @@ def bench(system, qemu_place, modules):
         (folder / "place.yaml").write_text(yaml.safe_dump(place, sort_keys=False))
 
         environment = Environment(str(folder / "place.yaml"))
-        lab = stack.enter_context(closing(Lab(environment, read_places(environment))))
+        lab = stack.enter_context(closing(Lab(environment, read_targets(environment))))
         board = lab.take("qemu", system)
         shutil.copy(modules[system].result(), folder / "responder.ko")
         line = stack.enter_context(socket.socket(socket.AF_UNIX))

@@ -55,7 +55,7 @@ def test_a_comparison_stays_on_one_board_which_boots_each_system_once():
     assert outcome.shares["a"].switches == 1
 
 
-def test_a_comparison_that_has_begun_does_not_leave_a_board_that_is_set_aside():
+def test_a_comparison_that_has_begun_does_not_leave_a_board_that_is_quarantined():
     dispatcher = Dispatcher(comparisons(4), pool(*PAIR), workers=2)
     begun = dispatcher.advance("worker")
     second = dispatcher.advance("worker")

@@ -1,12 +1,12 @@
-"""Each private part of xdist that plugin/xdist/internals.py uses, in a real run without boards."""
+"""Each private part of xdist that plugin/xdist/xdist_internals.py uses, in a real run without boards."""
 
 from textwrap import dedent
 
 import pytest
 
-from hilbench.plugin.xdist import internals
+from hilbench.plugin import xdist_internals
 
-IMPORTS = "import threading, time, pytest\nfrom hilbench.plugin.xdist import internals\n"
+IMPORTS = "import threading, time, pytest\nfrom hilbench.plugin import xdist_internals\n"
 
 
 @pytest.fixture
@@ -28,14 +28,14 @@ def test_a_thread_can_have_the_controller_stop_the_run_and_kill_a_worker_for_goo
 
         def pytest_runtest_logstart():
             if nodes:
-                loop = internals.ControllerLoop(nodes[0].config)
+                loop = xdist_internals.ControllerLoop(nodes[0].config)
                 threading.Thread(target=loop.call_soon, args=[lambda: end(loop)]).start()
 
         def end(loop):
             print("in", threading.current_thread().name, "stopping:", loop.stop_reason)
             loop.stop("we said so")
             loop.limit_restarts(0)
-            internals.kill(nodes[0])
+            xdist_internals.kill(nodes[0])
     """
     done = run(conftest, "def test_it(): time.sleep(600)")
     assert done.status == pytest.ExitCode.INTERRUPTED
@@ -56,17 +56,17 @@ def test_a_loop_of_ours_can_report_tests_hear_the_shutdown_and_say_why_it_stoppe
                 print("shutting down:", node.shutting_down)
 
         def pytest_xdist_make_scheduler(config, log):
-            choice = internals.SchedulerChoice(None)
+            choice = xdist_internals.SchedulerChoice(None)
             choice.chosen = Idle(config, log)
             return choice
 
         def pytest_testnodedown(node):
-            print("reason:", internals.stop_reason(node))
+            print("reason:", xdist_internals.stop_reason(node))
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_runtestloop(session):
-            if not internals.is_controller(session.config):
-                link, shutdown = internals.WorkerLink(session.config), threading.Event()
+            if not xdist_internals.is_controller(session.config):
+                link, shutdown = xdist_internals.WorkerLink(session.config), threading.Event()
                 link.on_shutdown(shutdown.set)
                 assert shutdown.wait(60)
                 link.begin_test(1)
@@ -83,8 +83,8 @@ def test_a_loop_of_ours_can_report_tests_hear_the_shutdown_and_say_why_it_stoppe
 def test_the_number_of_workers_and_of_their_restarts_can_change_at_the_start_of_the_session(run):
     conftest = """
         def pytest_sessionstart(session):
-            if internals.is_controller(session.config):
-                internals.set_worker_count(session.config, 2)
+            if xdist_internals.is_controller(session.config):
+                xdist_internals.set_worker_count(session.config, 2)
                 print("restarts:", session.config.pluginmanager.get_plugin("dsession")._max_worker_restart)
     """
     done = run(conftest, "def test_it(): pass")
@@ -94,7 +94,7 @@ def test_the_number_of_workers_and_of_their_restarts_can_change_at_the_start_of_
 
 
 def test_xdist_words_the_difference_between_two_collections():
-    assert internals.collection_difference("gw0", ["a"], "gw1", ["a"]) is None
-    difference = internals.collection_difference("gw0", ["a"], "gw1", ["a", "b"])
+    assert xdist_internals.collection_difference("gw0", ["a"], "gw1", ["a"]) is None
+    difference = xdist_internals.collection_difference("gw0", ["a"], "gw1", ["a", "b"])
     assert "between gw0 and gw1" in difference
     assert "+b" in difference

@@ -6,8 +6,8 @@ import itertools
 from labgrid import Target
 
 from hilbench.instruments import CounterDriver, SignalGeneratorDriver, VisaInstrument
-from hilbench.virtual.bench.generators import GENERATORS
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.generators import GENERATORS
+from hilbench.virtual.instruments.wire import Wire
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from labgrid import Environment
 
-from hilbench.lab.config.targets import read_places
+from hilbench.lab.config.targets import read_targets
 from hilbench.lab.lab import Lab
 from support.places import write_place
 
@@ -12,7 +12,7 @@ from support.places import write_place
 @contextmanager
 def open_lab(folder, **targets):
     environment = Environment(str(write_place(folder / "place.yaml", **targets)))
-    lab = Lab(environment, read_places(environment))
+    lab = Lab(environment, read_targets(environment))
     try:
         yield lab
     finally:

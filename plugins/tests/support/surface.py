@@ -18,7 +18,7 @@ from hilbench.plugin import hookspecs
 MODULES = ["", ".extend", ".instruments", ".types", ".workloads", ".workloads.ros2"]
 # Of a class, only these members are public, beside the settings that it is made with.
 MEMBERS = {
-    "Board": "measure run put get tuned journalled name cpus memory options peer target",
+    "Board": "measure run put get tuned journalled name cpus memory options peer target instrument",
     "Budget": "check",
     "CommandWorkload": "arguments parse",
     "Iperf3": "fitted",
@@ -29,7 +29,8 @@ MEMBERS = {
     "Ros": "deploy executable run",
     "Ros2Cli": "use run launch nodes topics wait_for topic_rate get_parameter set_parameter",
     "SignalGeneratorDriver": "square pulse burst off resource",
-    "Site": "name cpus memory address options workdir peer journalled program tool has_tool run put get",
+    "Site": "name cpus memory address options workdir peer journalled program tool has_tool run put get"
+    " instrument",
     "Stress": "fitted",
     "Variant": "but",
     "Workload": "plan evaluate explain split",

@@ -54,12 +54,12 @@ def test_sizes_are_bounded(bench):
 
 
 def test_claims_follow_the_host_and_the_settings(tmp_path):
-    assert {"iperf3", "stress-ng"} <= VirtualBoard.claims({})
-    assert "iperf3" not in VirtualBoard.claims({"hide": ["iperf3"]})
-    assert VirtualBoard.claims({"userland": "busybox", "tools": ["iperf3"]}) == {"iperf3"}
+    assert {"iperf3", "stress-ng"} <= VirtualBoard.derived_features({})
+    assert "iperf3" not in VirtualBoard.derived_features({"hide": ["iperf3"]})
+    assert VirtualBoard.derived_features({"userland": "busybox", "tools": ["iperf3"]}) == {"iperf3"}
     (tmp_path / "perf").touch(0o755)
     stand_in = {"userland": "busybox", "folders": [str(tmp_path)], "path": [str(tmp_path)]}
-    assert VirtualBoard.claims(stand_in) == {"perf"}
+    assert VirtualBoard.derived_features(stand_in) == {"perf"}
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from hilbench.budget.files import BudgetFile
 from hilbench.budget.preflight import preflight
 from hilbench.supervisor.follower import Follower
 from hilbench.target.options import Options
-from hilbench.virtual.bench.generators import GENERATORS
-from hilbench.virtual.bench.resources import responder_of
+from hilbench.virtual.instrument_resources import responder_of
+from hilbench.virtual.instruments.generators import GENERATORS
 from hilbench.workloads import InterruptLatency, Stress
 from hilbench.workloads.responder import interrupt_count, loaded
 from support.lab import leftovers, open_lab, power
@@ -132,7 +132,7 @@ def test_the_fixtures_clean_up_after_a_failed_test(project):
         "test_it.py",
         """
         import pytest
-        from hilbench.virtual.bench.resources import responder_of
+        from hilbench.virtual.instrument_resources import responder_of
 
         @pytest.fixture
         def slow_to_end(board):
@@ -235,7 +235,7 @@ def test_an_output_that_stays_on_is_never_passed_over(project):
     project.write(
         "test_it.py",
         """
-        from hilbench.virtual.bench.scpi import Fault
+        from hilbench.virtual.instruments.scpi import Fault
 
         def jam(generator):
             generator.square("1 kHz")

@@ -44,7 +44,7 @@ class TargetConfig:
     options: Mapping[str, object]
     settings: Options
     """Those of the options that are ours."""
-    claims: frozenset[str]
+    features: frozenset[str]
     """Its features, and the file's."""
     is_board: bool
     remote_name: str | None = None
@@ -62,7 +62,7 @@ class TargetConfig:
         )
 
 
-def read_places(
+def read_targets(
     environment: LabgridEnvironment,
     overrides: Mapping[str, object] | None = None,
     count: Callable[[TargetConfig], int] = lambda target: target.settings.seats or 1,
@@ -125,7 +125,8 @@ def _require_sound_pools(path: str, targets: Mapping[str, TargetConfig]) -> None
         differences = {
             "model": target.settings.model != first.settings.model,
             "systems": target.settings.system_names != first.settings.system_names,
-            f"claims ({', '.join(sorted(target.claims ^ first.claims))})": target.claims != first.claims,
+            f"claims ({', '.join(sorted(target.features ^ first.features))})": target.features
+            != first.features,
         }
         if differing := [what for what, differs in differences.items() if differs]:
             raise InputError(
@@ -148,7 +149,7 @@ def _read_target(
     features = shared_features | _features(config) | ({"peer", "irq", *roles} & options.keys())
     for kind, instances in resources.items():
         # A resource that depends on this host, as a virtual board does, works out what it has.
-        derive = getattr(target_factory.resources.get(kind), "claims", None)
+        derive = getattr(target_factory.resources.get(kind), "derived_features", None)
         for (arguments,) in instances.values() if derive else ():
             features |= derive(arguments)  # type: ignore[misc]
     reaches_shell = "RemotePlace" in resources or bool(settings.tags) or any(map(_may_reach_shell, drivers))

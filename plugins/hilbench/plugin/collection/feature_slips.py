@@ -20,8 +20,8 @@ def warn_of_slips(
 
     A feature is real if hilbench knows it, or if a test needs it and a target has it.
     """
-    targets = state.places(config)
-    present = {feature for target in targets.values() for feature in target.claims}
+    targets = state.targets(config)
+    present = {feature for target in targets.values() for feature in target.features}
     real = FEATURES | (needed.keys() & present)
     for feature in sorted(needed.keys() - real):
         if meant := _meant_by(feature, real | present):

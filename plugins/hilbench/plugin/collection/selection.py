@@ -76,7 +76,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     _group_by_system(items, targeted)
     # A test that names its own boards is narrowed too.
     if config.getoption("hil_board") and (
-        others := {item for item in targeted if not seat_names(config, board_name(item))}
+        others := {item for item in targeted if not slot_names(config, board_name(item))}
     ):
         config.hook.pytest_deselected(items=list(others))
         items[:] = [item for item in items if item not in others]
@@ -94,16 +94,16 @@ def chosen_boards(config: pytest.Config) -> list[str]:
         )
     wanted = config.getoption("hil_board"), config.getoption("hil_system")
     try:
-        return choose_boards(environment.config_file, state.places(config), *wanted)
+        return choose_boards(environment.config_file, state.targets(config), *wanted)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
 
 
-def seat_names(config: pytest.Config, name: str | None) -> tuple[str, ...]:
+def slot_names(config: pytest.Config, name: str | None) -> tuple[str, ...]:
     """The boards that this run may use for a pool, or for one board of it."""
     from hilbench.lab.config.targets import chosen_seats
 
-    known, targets = config.stash.setdefault(_SLOTS, {}), state.places(config)
+    known, targets = config.stash.setdefault(_SLOTS, {}), state.targets(config)
     if name not in known:
         pool = _example(config, name)
         chosen = chosen_seats(targets, pool.pool, config.getoption("hil_board")) if pool else []
@@ -146,7 +146,7 @@ def driven_pool(item: pytest.Item) -> str | None:
         return None
     definitions = fixture_definitions(item, "target")
     is_labgrids = any(each.func.__module__.startswith("labgrid.") for each in definitions)
-    return _LABGRID_TARGET if is_labgrids and _LABGRID_TARGET in state.places(item.config) else None
+    return _LABGRID_TARGET if is_labgrids and _LABGRID_TARGET in state.targets(item.config) else None
 
 
 def uses_our_fixture(item: pytest.Item, name: str) -> bool:
@@ -191,7 +191,7 @@ def _function_name(item: pytest.Item) -> str:
 
 def _example(config: pytest.Config, name: str | None) -> "TargetConfig | None":
     """A pool's boards are alike, so one answers for all."""
-    targets = state.places(config)
+    targets = state.targets(config)
     return targets.get(name or "") or next(
         (target for target in targets.values() if target.pool == name), None
     )
@@ -209,7 +209,7 @@ def _systems(config: pytest.Config, board: str, marker: pytest.Mark | None) -> S
         named = _words(marker.args)
         return [name for name in named if name in asked] or named
     # A candidate is installed only when it is asked for by name.
-    systems = state.places(config)[seat_names(config, board)[0]].settings.systems
+    systems = state.targets(config)[slot_names(config, board)[0]].settings.systems
     listed = [name for name, system in systems.items() if not system.install]
     return asked or (listed if marker is not None else []) or [None]
 
@@ -217,8 +217,10 @@ def _systems(config: pytest.Config, board: str, marker: pytest.Mark | None) -> S
 def _skip_if_feature_missing(item: pytest.Item, target: "TargetConfig") -> None:
     from hilbench.budget.slips import is_respelling
 
-    missing = sorted(needs(item) - target.claims)
-    respelt = {need: feature for need in missing for feature in target.claims if is_respelling(need, feature)}
+    missing = sorted(needs(item) - target.features)
+    respelt = {
+        need: feature for need in missing for feature in target.features if is_respelling(need, feature)
+    }
     for need, feature in respelt.items():
         missing.remove(need)
         item.stash[_MISSPELT] = (

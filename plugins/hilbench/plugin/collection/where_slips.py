@@ -23,7 +23,7 @@ def check_values(
 ) -> None:
     """Raises InputError where only case or separators keep an entry from applying, and else warns."""
     errors: list[str] = []
-    pools = {target.name: target.pool for target in state.places(item.config).values()}
+    pools = {target.name: target.pool for target in state.targets(item.config).values()}
     for entry in entries:
         for condition in entry.where:
             key, real = condition.key, _real_values(item, condition.key)
@@ -58,7 +58,7 @@ def measurement_slips(item: pytest.Item, entries: Sequence[Entry], names: Collec
 
 
 def _real_values(item: pytest.Item, key: str) -> list[object] | None:
-    config, targets = item.config, state.places(item.config).values()
+    config, targets = item.config, state.targets(item.config).values()
     if _is_parameter(item, key):
         return selection.parameter_values(item, key)
     if key == "board":

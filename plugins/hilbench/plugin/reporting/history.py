@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from hilbench.errors import InputError
-from hilbench.plugin import pytest_internals, state
+from hilbench.plugin import pytest_internals, state, xdist_internals
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import has_place
 from hilbench.plugin.project import current_run, history_path, project_folder
@@ -92,7 +92,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 def _require_listed(config: pytest.Config, system: str) -> None:
     """A mistyped name has no history, and would gate nothing for ever."""
-    settings = [target.settings for target in state.places(config).values()]
+    settings = [target.settings for target in state.targets(config).values()]
     listed = sorted({name for each in settings for name in (*each.systems, each.os) if name})
     if system not in listed:
         remedy = f"choose from {', '.join(listed)}" if listed else "list it under a place's `systems`"
@@ -111,7 +111,7 @@ class HistoryRecorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         # xdist's controller collects nothing, and a usage error in a worker would count as a crash.
-        if self._config.pluginmanager.has_plugin("dsession") and has_place(self._config):
+        if xdist_internals.is_controller(self._config) and has_place(self._config):
             self._prepare()
 
     @pytest.hookimpl(optionalhook=True)

@@ -16,7 +16,7 @@ import pytest
 from hilbench.plugin import allure_internals, project
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import is_step_summary
-from hilbench.plugin.schedule.hooks import SIGNALLED_AT
+from hilbench.plugin.state import SIGNALLED_AT
 from hilbench.report.allure.pending_pages import LABEL, PendingPages
 
 if TYPE_CHECKING:

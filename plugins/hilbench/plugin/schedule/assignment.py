@@ -70,19 +70,19 @@ def take_board(item: pytest.Item, pool: str, system: str | None) -> Board:
 def _take(item: pytest.Item, pool: str, system: str | None) -> Board:
     """Nothing has been measured yet, so trying again here hides no result."""
     lab, assigner = state.lab(item.config), item.config.stash.get(ASSIGNER, None)
-    names = selection.seat_names(item.config, pool)
+    names = selection.slot_names(item.config, pool)
     if assigner is None or assigner.assignment(item) is None:
         return _try(item, names[0], system)
     while (found := assigner.assignment(item)) and found.quarantine_reason is None:
         slot = item.stash[SLOT] = found.slot
         lab.pin(slot, found.place)
-        was_out = lab.is_set_aside(slot)
+        was_out = lab.is_quarantined(slot)
         try:
             board = _insist(item, slot, system, has_siblings=len(names) > 1)
         except SoftwareCrash:
             raise
         except InvalidMeasurement as error:
-            if not lab.is_set_aside(slot) and not (len(names) > 1 and isinstance(error, BoardFault)):
+            if not lab.is_quarantined(slot) and not (len(names) > 1 and isinstance(error, BoardFault)):
                 raise
             is_said = was_out and not isinstance(error, Unavailable)  # the quarantine itself refused
             assigner.move(item, str(error) if is_said else f"{slot} is set aside: {error}")
@@ -99,11 +99,11 @@ def _take(item: pytest.Item, pool: str, system: str | None) -> Board:
 def _insist(item: pytest.Item, slot: str, system: str | None, *, has_siblings: bool) -> Board:
     """In a pool, a board uses up its tries on one test, which then moves on and is not lost."""
     lab = state.lab(item.config)
-    for _ in range(state.places(item.config)[slot].settings.set_aside_after - 1 if has_siblings else 0):
+    for _ in range(state.targets(item.config)[slot].settings.set_aside_after - 1 if has_siblings else 0):
         try:
             return _try(item, slot, system)
         except BoardFault:
-            if lab.is_set_aside(slot):
+            if lab.is_quarantined(slot):
                 raise
     return _try(item, slot, system)
 

@@ -6,9 +6,6 @@ from hilbench.plugin.options import has_place
 
 pytest_plugins = ["hilbench.plugin.xdist.hooks"]
 
-SIGNALLED_AT = pytest.StashKey[float]()
-"""Under xdist, pytest hears of a signal only once the workers have cleaned up."""
-
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:

@@ -48,7 +48,7 @@ def take_survey(session: pytest.Session, dist: str = "no") -> Survey | None:
     if sys.exc_info()[1] is not None or not any(map(selection.is_board_test, items)):
         return None
     selection.chosen_boards(config)
-    targets, memory = state.places(config), RememberedDurations(config)
+    targets, memory = state.targets(config), RememberedDurations(config)
     choices = [() if _will_skip(item) else _slots(item) for item in items]
     declared = {
         index: declared_seconds(item)
@@ -82,7 +82,7 @@ def _task(index: int, item: pytest.Item, slots: tuple[str, ...], seconds: float,
     scope = {"loadfile": str(item.path), "loadscope": item.listchain()[-2].nodeid}.get(dist)
     if not slots:
         return Task(index, bundle=group or scope)
-    target, system = state.places(item.config)[slots[0]], selection.parameters(item).get("hil_system")
+    target, system = state.targets(item.config)[slots[0]], selection.parameters(item).get("hil_system")
     bundle = group or scope or (system and _but_for_its_system(item))
     return Task(
         index,
@@ -99,7 +99,7 @@ def _task(index: int, item: pytest.Item, slots: tuple[str, ...], seconds: float,
 def _slots(item: pytest.Item) -> tuple[str, ...]:
     pool = selection.driven_pool(item)
     if selection.is_board_test(item):
-        return selection.seat_names(item.config, pool)
+        return selection.slot_names(item.config, pool)
     return (pool,) if pool else ()
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.plugin import pytest_internals
+from hilbench.plugin import pytest_internals, xdist_internals
 from hilbench.plugin.collection import selection
 from hilbench.plugin.verdict import hooks, tracking
 
@@ -128,8 +128,11 @@ class Exits:
         if self._is_finishing:
             return
         self._cut_short = True
-        for loop in filter(None, (self._session, self._config.pluginmanager.get_plugin("dsession"))):
-            loop.shouldstop = loop.shouldstop or f"pytest.exit: {request.msg}"
+        reason = f"pytest.exit: {request.msg}"
+        self._session.shouldstop = self._session.shouldstop or reason
+        if xdist_internals.is_controller(self._config):
+            loop = xdist_internals.ControllerLoop(self._config)
+            loop.stop(loop.stop_reason or reason)
         if hasattr(self._config, "workeroutput"):
             self._config.workeroutput[_RETURN_CODE] = request.msg, int(request.returncode or 0)
 

@@ -9,15 +9,15 @@ from typing import Any
 
 import pytest
 
-from hilbench.plugin import deadline
+from hilbench.plugin import deadline, xdist_internals
 from hilbench.plugin.progress import CHANNEL, say
-from hilbench.plugin.schedule.hooks import SIGNALLED_AT
 from hilbench.plugin.schedule.survey import Survey
+from hilbench.plugin.state import SIGNALLED_AT
 from hilbench.plugin.verdict import exits
-from hilbench.plugin.xdist import internals
 from hilbench.plugin.xdist.lost_tests import LostTests
 from hilbench.plugin.xdist.scheduling import BoardScheduling, send
-from hilbench.plugin.xdist.worker import DIST, SIGNALS
+from hilbench.plugin.xdist.worker import DIST
+from hilbench.target import signals
 
 _GRACE_SECONDS = 8.0
 """For the workers to clean up after a signal. The reports take the rest of ten seconds."""
@@ -26,14 +26,13 @@ _GRACE_SECONDS = 8.0
 class XdistController:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._loop = internals.ControllerLoop(config)
+        self._loop = xdist_internals.ControllerLoop(config)
         self._lost = LostTests(config)
         self._workers = 0
         self._live_nodes: set[Any] = set()
-        self._scheduler = internals.SchedulerChoice(None)
+        self._scheduler = xdist_internals.SchedulerChoice(None)
         self._scheduling: BoardScheduling | None = None
         self._kill_timer: threading.Timer | None = None
-        self._handlers: dict[int, Any] = {}
         config.pluginmanager.register(self._lost)
 
     def pytest_xdist_setupnodes(self, specs: Sequence[object]) -> None:
@@ -56,7 +55,7 @@ class XdistController:
         """xdist does not tell its scheduler of a worker that stopped early, whose boards others may await."""
         self._live_nodes.discard(node)
         if self._scheduling is not None and error is None:
-            self._loop.stop(self._loop.stop_reason or internals.stop_reason(node))
+            self._loop.stop(self._loop.stop_reason or xdist_internals.stop_reason(node))
             self._scheduling.remove_node(node)
 
     @pytest.hookimpl(wrapper=True)
@@ -73,10 +72,6 @@ class XdistController:
         if self._scheduling is not None:
             self._scheduling.report_the_rest()
         return outcome
-
-    def pytest_unconfigure(self) -> None:
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
 
     def _receive(self, node: Any, request: str, details: dict[str, Any]) -> None:
         if request == "say":
@@ -95,9 +90,7 @@ class XdistController:
             self._scheduling.add_node(node)
         self._scheduler.chosen = self._scheduling
         self._config.pluginmanager.getplugin(exits.NAME).take_charge()
-        for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
-            if signal.getsignal(number) not in (signal.SIG_IGN, None):
-                self._handlers[number] = signal.signal(number, self._on_signal)
+        self._config.add_cleanup(signals.take_interrupts(self._on_signal))
 
     def _on_signal(self, number: int, frame: object) -> None:
         """Raising here would drop the reports that are still on their way."""
@@ -122,4 +115,4 @@ class XdistController:
     def _kill_workers(self) -> None:
         for node in self._live_nodes:
             say(self._config, f"{node.gateway.id} did not stop in time; the next run cleans its board up")
-            internals.kill(node)
+            xdist_internals.kill(node)

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pytest
 
+from hilbench.plugin import xdist_internals
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import has_desk_board, has_place
 from hilbench.plugin.progress import CHANNEL
-from hilbench.plugin.xdist import internals
 
 _WANTS_AUTO = pytest.StashKey[bool]()
 
@@ -27,8 +27,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     """xdist starts its workers last."""
     config = session.config
     if _WANTS_AUTO in config.stash:
-        internals.set_worker_count(config, _count_boards(config))
-    if has_place(config) and internals.is_controller(config):
+        xdist_internals.set_worker_count(config, _count_boards(config))
+    if has_place(config) and xdist_internals.is_controller(config):
         from hilbench.plugin.xdist.controller import XdistController
 
         config.pluginmanager.register(XdistController(config), "hilbench-controller")
@@ -47,5 +47,5 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None, None, N
 def _count_boards(config: pytest.Config) -> int:
     if not has_desk_board(config):
         with suppress(pytest.UsageError):  # reported if a test needs a board
-            return sum(len(selection.seat_names(config, pool)) for pool in selection.chosen_boards(config))
+            return sum(len(selection.slot_names(config, pool)) for pool in selection.chosen_boards(config))
     return 1

@@ -1,17 +1,12 @@
 """Reports, as invalid, the tests for which no worker is left to speak."""
 
-import time
-import uuid
 from typing import Any, Literal
 
-import allure_commons
 import pytest
-from allure_commons import model2
-from allure_commons.utils import md5
 
 from hilbench.lab.schedule.dispatcher import Order
 from hilbench.lab.schedule.shares import Task
-from hilbench.plugin import state
+from hilbench.plugin import allure_internals, state
 from hilbench.plugin.reporting.late_reports import page_label
 from hilbench.report import junit
 from hilbench.report.judged_test import JudgedTest, without_board
@@ -71,11 +66,11 @@ class LostTests:
         if not has_ended:
             log("call", is_failure=True)
         log("teardown", is_failure=has_ended, **extras)
-        if task.slots and self._config.getoption("allure_report_dir", None):
-            _tell_allure(nodeid, name, cause, page_label(self._config, nodeid))
+        if task.slots and allure_internals.results_folder(self._config):
+            allure_internals.report_broken(nodeid, name, cause, page_label(self._config, nodeid))
 
     def _judged_test(self, nodeid: str, name: str, task: Task, cause: str) -> JudgedTest:
-        pool = state.places(self._config)[task.slots[0]].pool
+        pool = state.targets(self._config)[task.slots[0]].pool
         return JudgedTest(
             test=without_board(name, pool),
             nodeid=nodeid,
@@ -91,21 +86,3 @@ class LostTests:
 def _last_words(report: pytest.TestReport) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message if crash else report.longreprtext).strip()
-
-
-def _tell_allure(nodeid: str, name: str, cause: str, label: tuple[str, str]) -> None:
-    """Its plugin writes a result in the worker, once the test has ended."""
-    now = round(time.time() * 1000)
-    module = nodeid.partition("::")[0].removesuffix(".py").replace("/", ".")
-    result = model2.TestResult(
-        uuid=str(uuid.uuid4()),
-        name=name,
-        fullName=f"{module}#{name.partition('[')[0]}",
-        historyId=md5(nodeid),
-        status=model2.Status.BROKEN,
-        statusDetails=model2.StatusDetails(message=f"Invalid measurement: {cause}"),
-        labels=[model2.Label("suite", module.rpartition(".")[2]), model2.Label(*label)],
-        start=now,
-        stop=now,
-    )
-    allure_commons.plugin_manager.hook.report_result(result=result)

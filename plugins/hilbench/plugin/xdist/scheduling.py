@@ -7,10 +7,10 @@ from typing import Any
 import pytest
 
 from hilbench.lab.schedule.dispatcher import Dispatcher
+from hilbench.plugin import xdist_internals
 from hilbench.plugin.progress import CHANNEL
 from hilbench.plugin.schedule import run_estimate
 from hilbench.plugin.schedule.survey import Survey
-from hilbench.plugin.xdist import internals
 from hilbench.plugin.xdist.lost_tests import LostTests
 
 
@@ -54,7 +54,7 @@ class BoardScheduling:
     def add_node_collection(self, node: Any, collection: Sequence[str], *_: object) -> None:
         name = node.gateway.id
         first, expected = next(iter(self._collections.items()), (name, collection))
-        if difference := internals.collection_difference(first, expected, name, collection):
+        if difference := xdist_internals.collection_difference(first, expected, name, collection):
             raise pytest.UsageError(difference)
         self._collections[name] = expected
         if not self._nodeids:
@@ -110,7 +110,7 @@ class BoardScheduling:
 
     def _answer(self) -> None:
         dispatcher = self._dispatcher
-        is_ending = internals.ControllerLoop(self.config).stop_reason
+        is_ending = xdist_internals.ControllerLoop(self.config).stop_reason
         while self._idle and self._nodeids:
             name = self._idle.pop(0)
             if is_ending or self._nodes[name].shutting_down or dispatcher.advance(name) is None:

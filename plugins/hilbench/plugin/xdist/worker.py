@@ -15,16 +15,14 @@ from typing import Any
 
 import pytest
 
-from hilbench.plugin import state
+from hilbench.plugin import pytest_internals, state, xdist_internals
 from hilbench.plugin.progress import CHANNEL
 from hilbench.plugin.schedule.assignment import ASSIGNER, SLOT, Assignment
 from hilbench.plugin.schedule.survey import take_survey
-from hilbench.plugin.xdist import internals
-from hilbench.target import stop_requests
+from hilbench.target import signals
 
 DIST = "hilbench_dist"
 """In a worker's input."""
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class XdistWorker:
@@ -62,10 +60,8 @@ class XdistWorker:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        xdist = internals.WorkerLink(self._config)
-        for number in SIGNALS:
-            if number is signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, partial(self._on_signal, session))
+        xdist = xdist_internals.WorkerLink(self._config)
+        signals.take_interrupts(partial(self._on_signal, session))
         xdist.on_shutdown(partial(self._inbox.put, ("shutdown", {})))
         self._channel.setcallback(self._on_command, endmarker=("interrupt", {}))
         gc.freeze()  # else each worker's exit spends half a second collecting its imports
@@ -104,7 +100,9 @@ class XdistWorker:
         if session.shouldfail or session.shouldstop:
             return None
         lab, slot = self._config.stash.get(state.LAB, None), last.stash.get(SLOT, None) if last else None
-        self._order = self._ask("next", quarantined=slot if lab and slot and lab.is_set_aside(slot) else None)
+        self._order = self._ask(
+            "next", quarantined=slot if lab and slot and lab.is_quarantined(slot) else None
+        )
         if not self._order or self._is_stopping:
             return None
         if lab and self._order["done_with"]:
@@ -137,7 +135,7 @@ class XdistWorker:
         """Ctrl-C comes from both the terminal and the controller, and must not cut a clean-up short."""
         if not self._is_stopping:
             self._is_stopping, session.shouldstop = True, "interrupted"
-            stop_requests.note()
+            signals.note_stop_request()
             self._inbox.put(("shutdown", {}))
             if self._is_interruptible:
                 raise KeyboardInterrupt
@@ -154,6 +152,6 @@ class XdistWorker:
 
     def _tear_down(self, session: pytest.Session, last: pytest.Item | None, item: pytest.Item | None) -> None:
         """What the last test kept for the one that was likely to follow it, and `item` does not share."""
-        call = pytest.CallInfo.from_call(partial(session._setupstate.teardown_exact, item), "teardown")
+        call = pytest.CallInfo.from_call(partial(pytest_internals.tear_down_for, session, item), "teardown")
         if last is not None and call.excinfo is not None:
             last.ihook.pytest_runtest_logreport(report=pytest.TestReport.from_item_and_call(last, call))

@@ -16,7 +16,7 @@ from labgrid.strategy import Strategy
 
 from hilbench.errors import InputError
 from hilbench.lab.config.environment import open_environment
-from hilbench.lab.config.targets import TargetConfig, read_models, read_places
+from hilbench.lab.config.targets import TargetConfig, read_models, read_targets
 from hilbench.target.models import GENERIC, BoardModel
 from hilbench.virtual import ros
 from hilbench.virtual.resource import VirtualBoard
@@ -53,7 +53,7 @@ def write_pool(folder: Path) -> Path:
         "BoardShellDriver": {"username": "root", "password": _PASSWORD, "login_timeout": 30},
         "SSHDriver": {},
     }
-    features = sorted(VirtualBoard.claims({}))
+    features = sorted(VirtualBoard.derived_features({}))
     pool = {"features": features, "drivers": drivers, "options": {"tags": {"board": "virtual"}}}
     file = folder / "pool.yaml"
     file.write_text(
@@ -64,7 +64,7 @@ def write_pool(folder: Path) -> Path:
 
 def read_plan(file: str, pool_size: int) -> SitePlan:
     environment = open_environment(file)
-    targets, models = read_places(environment), read_models(environment)
+    targets, models = read_targets(environment), read_models(environment)
     if environment.config.get_option("coordinator_address", "") not in ("", os.environ["LG_COORDINATOR"]):
         raise InputError(
             f"{file} sets 'coordinator_address', which would override the virtual lab's; remove it, and set"
@@ -88,8 +88,8 @@ def read_plan(file: str, pool_size: int) -> SitePlan:
             plan.host_addresses += filter(None, [_address(target.settings.host_address)])
         except InputError as error:
             raise InputError(f"{file}: target {target.name}: {error}") from None
-        depends_on_host = target.claims & {*ros.ADVICE, *OPTIONAL_TOOLS}
-        lacks |= depends_on_host - VirtualBoard.claims({"ros": boards[names[0]].settings.ros})
+        depends_on_host = target.features & {*ros.ADVICE, *OPTIONAL_TOOLS}
+        lacks |= depends_on_host - VirtualBoard.derived_features({"ros": boards[names[0]].settings.ros})
     if not boards:
         raise InputError(
             f"{file} has no target with a RemotePlace or 'tags', so there is no place to stand in for;"
@@ -131,7 +131,7 @@ def _stand_in(
     described = [options.systems[each] for each in options.system_names]
     files = firmware.logins(passwords, shell.get("prompt"))
     files |= firmware.systems(described, arguments(UBootDriver), model)
-    has_ros = "ros2" in target.claims
+    has_ros = "ros2" in target.features
     settings = VirtualSettings(
         powered=arguments(NetworkPowerDriver) is None,
         files=files,

@@ -195,7 +195,7 @@ def test_a_board_that_does_not_come_up(tmp_path, board, cause):
         lab.take("dut")
 
 
-def test_a_board_that_keeps_failing_is_set_aside(tmp_path):
+def test_a_board_that_keeps_failing_is_quarantined(tmp_path):
     with open_lab(tmp_path, dut=target(options={"state": "nonsense"})) as lab:
         causes = []
         for _ in range(4):

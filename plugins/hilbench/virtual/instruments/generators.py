@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from hilbench.virtual.bench.generator import HIGH_Z, Channel, Generator
-from hilbench.virtual.bench.scpi import UNDEFINED, ScpiError, choice, number, switch
-from hilbench.virtual.bench.siglent import Siglent
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.generator import HIGH_Z, Channel, Generator
+from hilbench.virtual.instruments.scpi import UNDEFINED, ScpiError, choice, number, switch
+from hilbench.virtual.instruments.siglent import Siglent
+from hilbench.virtual.instruments.wire import Wire
 
 _WORDS = {"shape": ("SIN", "SQU", "PULS"), "polarity": ("NORM", "INV"), "burst_mode": ("TRIG", "GAT")}
 

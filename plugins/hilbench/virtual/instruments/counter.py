@@ -5,8 +5,16 @@ import re
 import time
 from collections import deque
 
-from hilbench.virtual.bench.scpi import ILLEGAL, UNDEFINED, ScpiError, ScpiServer, choice, number, switch
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.scpi import (
+    ILLEGAL,
+    UNDEFINED,
+    ScpiError,
+    ScpiServer,
+    choice,
+    number,
+    switch,
+)
+from hilbench.virtual.instruments.wire import Wire
 
 _TIMED_OUT = 9.91e37
 _INPUT: dict[str, float | str | bool] = {

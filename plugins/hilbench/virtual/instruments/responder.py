@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.wire import Wire
 
 _HEADING = "           CPU0\n"
 # The module's parameters go in "loaded", and its row in /proc/interrupts.

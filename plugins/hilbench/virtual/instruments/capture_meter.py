@@ -7,8 +7,8 @@ import tty
 from collections.abc import Callable
 from contextlib import suppress
 
-from hilbench.virtual.bench.capture_core import CaptureCore
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.capture_core import CaptureCore
+from hilbench.virtual.instruments.wire import Wire
 
 _CATCH_UP_SECONDS = 0.1
 

@@ -2,9 +2,9 @@
 
 import re
 
-from hilbench.virtual.bench.generator import HIGH_Z, Channel, Generator
-from hilbench.virtual.bench.scpi import ILLEGAL, UNDEFINED, ScpiError, number, switch
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.generator import HIGH_Z, Channel, Generator
+from hilbench.virtual.instruments.scpi import ILLEGAL, UNDEFINED, ScpiError, number, switch
+from hilbench.virtual.instruments.wire import Wire
 
 _STATES = {"MDWV": "is_modulated", "SWWV": "is_swept", "BTWV": "is_burst"}
 _NUMBERS = {"BSWV FRQ": "hertz", "BSWV DUTY": "duty", "BSWV WIDTH": "width", "BTWV TIME": "cycles"}

@@ -13,11 +13,11 @@ from labgrid.resource import SerialPort
 from hilbench.errors import InputError
 from hilbench.instruments import VisaInstrument
 from hilbench.link.labgrid_types import LabgridEnvironment
-from hilbench.virtual.bench.capture_meter import SimulatedCaptureMeter
-from hilbench.virtual.bench.counter import Counter
-from hilbench.virtual.bench.generators import GENERATORS
-from hilbench.virtual.bench.responder import Responder
-from hilbench.virtual.bench.wire import Wire, seeded_delays
+from hilbench.virtual.instruments.capture_meter import SimulatedCaptureMeter
+from hilbench.virtual.instruments.counter import Counter
+from hilbench.virtual.instruments.generators import GENERATORS
+from hilbench.virtual.instruments.responder import Responder
+from hilbench.virtual.instruments.wire import Wire, seeded_delays
 from hilbench.virtual.resource import VirtualBoard
 
 _SEED = 3568

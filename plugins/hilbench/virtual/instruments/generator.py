@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hilbench.virtual.bench.scpi import CONFLICT, ScpiError, ScpiServer
-from hilbench.virtual.bench.wire import Wire
+from hilbench.virtual.instruments.scpi import CONFLICT, ScpiError, ScpiServer
+from hilbench.virtual.instruments.wire import Wire
 
 HIGH_Z = 9.9e37
 
