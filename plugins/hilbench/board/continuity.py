@@ -1,6 +1,6 @@
 """Whether the jobs ran as asked through the whole window, by the looks that the supervisor took."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
@@ -55,7 +55,9 @@ def never_moved(window: Window, jobs: Sequence[JobOutcome]) -> Check:
         lasting = set(settled(spans))
         for earlier, later in pairwise(spans):
             is_worse = _rank(later) < _rank(earlier) or not later.placement.cpus <= earlier.placement.cpus
-            if earlier.thread == later.thread and is_worse and later in lasting:
+            # A launcher such as nice or taskset places the program that it then becomes.
+            is_same_program = (earlier.thread, earlier.name) == (later.thread, later.name)
+            if is_same_program and is_worse and later in lasting:
                 detail = (
                     f"a thread of {job.job.name} went from {_describe(earlier)} to {_describe(later)},"
                     f" {_when(later, window)}; stop whatever changes it, or set keeps_placement=False"
@@ -67,12 +69,11 @@ def never_moved(window: Window, jobs: Sequence[JobOutcome]) -> Check:
 
 def seconds_lost(watch: Watch | None, window: Window, jobs: Sequence[JobOutcome]) -> float:
     """In which nobody looked, or a process was stopped, or a thread that should have worked did not."""
-    stopped: Counter[int] = Counter()
+    frozen: defaultdict[int, float] = defaultdict(float)
     for span in window.threads:
-        if span.state != "awake":
-            stopped[span.thread] += span.looks
+        frozen[span.thread] += _seconds_frozen(span)
     rests = (span.resting for job in jobs for span in _steady_threads(window, job) if _is_stalled(span, job))
-    return max([_LOOK_EVERY * max(stopped.values(), default=0), watch.unwatched if watch else 0, *rests])
+    return max([*frozen.values(), watch.unwatched if watch else 0, *rests])
 
 
 def load_cpus(window: Window, load: JobOutcome) -> frozenset[int]:
@@ -101,15 +102,12 @@ def load_notes(window: Window, load: JobOutcome, measured: Collection[int]) -> l
 
 def _freezes(window: Window, jobs: Sequence[JobOutcome], periodic: bool) -> Iterator[str]:
     measuring = {job.session for job in jobs if not job.job.background}
-    looks: Counter[int] = Counter()
+    frozen: defaultdict[int, float] = defaultdict(float)
     for span in (span for span in window.threads if span.state != "awake"):
-        is_measured = periodic and span.session in measuring
-        # A traced program is held at each system call, and gets on all the same.
-        if span.state == "held" and span.progress:
-            continue
-        looks[span.thread] += span.looks
-        is_often = span.state == "stopped" and looks[span.thread] * _LOOK_EVERY >= TOLERATED_SECONDS
-        if span.longest >= TOLERATED_SECONDS or is_often or (span.state == "stopped" and not is_measured):
+        frozen[span.thread] += _seconds_frozen(span)
+        longest = span.longest_rest if span.state == "held" and span.progress else span.longest
+        is_unmeasured = span.state == "stopped" and not (periodic and span.session in measuring)
+        if max(longest, frozen[span.thread]) >= TOLERATED_SECONDS or is_unmeasured:
             how = "suspended" if span.state == "stopped" else "frozen by a debugger or its cgroup"
             when = f"for up to {span.longest:.1f} s, {_when(span, window)}"
             yield f"{span.name} (pid {span.process}) was {how} {when}"
@@ -117,6 +115,13 @@ def _freezes(window: Window, jobs: Sequence[JobOutcome], periodic: bool) -> Iter
         for span in _steady_threads(window, job):
             if _is_stalled(span, job):
                 yield f"a thread of {job.job.name} took no sample for up to {span.longest_rest:.1f} s"
+
+
+def _seconds_frozen(span: ThreadSpan) -> float:
+    if span.state == "held":
+        # A traced program is held at each system call, and gets on all the same.
+        return span.resting + _LOOK_EVERY if span.resting else 0
+    return span.looks * _LOOK_EVERY if span.state == "stopped" else 0
 
 
 def _steady_threads(window: Window, job: JobOutcome) -> list[ThreadSpan]:

@@ -2,13 +2,17 @@
 
 import re
 import shlex
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from hilbench import InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.board import continuity
 from hilbench.board.options import Options
 from hilbench.extend import Job, Plan
 from hilbench.workloads import CommandWorkload, Cyclictest, ProcessCost, Ptsematest, Signaltest, Stress
+from hilbench.workloads.thread_span import Placement, ThreadSpan
 from support.lab import leftovers, open_lab
 from support.places import target
 from support.vendors import CPU
@@ -71,6 +75,30 @@ def test_a_frozen_child_that_left_its_session_and_its_parent(dut):
     meddle(dut, "tail", "kill -STOP $pid; sleep 2.1; kill -CONT $pid")
     with pytest.raises(InvalidMeasurement, match=r"tail \(pid \d+\) was suspended"):
         dut.measure(Shell(script="sleep 0.7; setsid setsid tail -f /dev/null; sleep 4"))
+
+
+def test_a_frozen_process_with_a_line_break_in_its_name(dut):
+    script = "echo robot >/proc/$$/comm; (kill -STOP $$; sleep 2.1; kill -CONT $$) & wait"
+    with pytest.raises(InvalidMeasurement, match=r"robot \(pid \d+\) was suspended"):
+        dut.measure(Shell(script=script))
+
+
+@pytest.mark.parametrize(
+    ("rests", "is_frozen"), [([0, 0, 0], False), ([2.5], True), ([1, 1, 1], True), ([0.5], False)]
+)
+def test_a_traced_program_is_frozen_only_while_it_does_not_get_on(rests, is_frozen):
+    cpus = frozenset({0})
+    traced = ThreadSpan(
+        7, 7, 7, "robot", "held", Placement("other", 0, cpus), 0, 1, 8, 3.5, 4.5, 900, 0, 0, cpus
+    )
+    spans = [replace(traced, resting=rest, longest_rest=rest and rest + 0.9) for rest in rests]
+    window = SimpleNamespace(threads=spans, before=SimpleNamespace(uptime=0))
+    assert continuity.never_frozen(window, [], periodic=False).passed is not is_frozen
+    assert (continuity.seconds_lost(None, window, []) > 0) is any(rests)
+
+
+def test_a_launcher_may_place_the_program_that_it_becomes(dut):
+    assert "never moved or demoted" in details(dut.measure(Shell(script="sleep 1; exec nice sleep 2.5")))
 
 
 def test_a_thread_that_is_starved_takes_no_samples(dut):
