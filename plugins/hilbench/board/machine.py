@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shlex
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -18,14 +19,22 @@ from hilbench.board.options import Options
 from hilbench.board.survey import Surveyor
 from hilbench.board.thermal import CpuZone, cpu_zone
 from hilbench.board.tuning import Tuner, Tuning
-from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
+from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.record import Fingerprint
 from hilbench.workloads.instruments import Meter, Stimulus
 from hilbench.workloads.site import Completed, Tool
 
+CRASH_STATUSES = {
+    128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "BUS", "ILL", "FPE", "TRAP")
+}
+
 
 class CommandFailed(HilbenchError):
     """A command exited with a status other than 0."""
+
+
+class CommandCrashed(CommandFailed, SoftwareCrash):
+    """Its status is that of a program that crashed."""
 
 
 class Neighbours(NamedTuple):
@@ -167,7 +176,7 @@ class Machine:
         except LinkLost as error:
             raise LinkLost(f"{self.name} was lost during `{text}`: {error}") from None
         if check and reply.status != 0:
-            raise CommandFailed(
+            raise (CommandCrashed if reply.status in CRASH_STATUSES else CommandFailed)(
                 f"`{text}` on {self.name} exited with status {reply.status}: {reply.complaint}"
             )
         stdout, stderr = (data.decode(errors="backslashreplace") for data in (reply.stdout, reply.stderr))

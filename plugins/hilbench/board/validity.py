@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from hilbench.board import health
-from hilbench.board.machine import Machine
+from hilbench.board.machine import CRASH_STATUSES, Machine
 from hilbench.board.run_log import RunLog, parse_health
 from hilbench.board.transcript import Transcript
 from hilbench.board.watch import Watch
@@ -16,9 +16,6 @@ from hilbench.workloads.outcome import JobOutcome, Window
 from hilbench.workloads.plan import Job, Plan
 
 FULL_LENGTH = "full length"
-_CRASH_STATUSES = {
-    128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "BUS", "ILL", "FPE", "TRAP")
-}
 _CLOCK_STEP = 0.02  # /proc/uptime counts hundredths, and is read twice
 
 
@@ -36,7 +33,7 @@ def require_complete(
             )
     if log.culprit is not None:
         job, status = run.jobs[log.culprit], outcomes[log.culprit].status
-        is_crash = job.under_test or (status in _CRASH_STATUSES and job.name not in loads)
+        is_crash = job.under_test or (status in CRASH_STATUSES and job.name not in loads)
         error = SoftwareCrash if is_crash else InvalidMeasurement
         raise error(_blame(run, log.culprit, explain, loads))
     if log.ending != "complete" or not log.done:

@@ -27,6 +27,9 @@ def crashing_late():
 def test_raised(board):
     crash(board)
 
+def test_in_a_command(board, budget):
+    board.run("sh -c 'kill -SEGV $$'")
+
 def test_caught(board):
     with pytest.raises(SoftwareCrash):
         crash(board)
