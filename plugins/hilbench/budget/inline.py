@@ -31,7 +31,8 @@ class InlineCheck:
             )
         ]
         if not entry_is_used:
-            hidden += [f"require: {name}" for name in self.entry.require]
+            made = {check.name for check in self.measurement.checks}
+            hidden += [f"require: {name}" for name in self.entry.require if name not in made]
             hidden += ["bound: true"] if self.entry.bound and not self.bound else []
         if not hidden:
             return None

@@ -104,6 +104,8 @@ class Judgement(Model):
     """That entry is a general one, not tuned to this board."""
     records: tuple[str, ...] = ()
     """Ids of the records judged: the subject, then any baselines."""
+    require: tuple[str, ...] = ()
+    """The checks that the entry requires."""
 
     @property
     def regressions(self) -> list[Drift]:

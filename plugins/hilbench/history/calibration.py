@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -9,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from hilbench.budget.judgement import Finding
+from hilbench.budget.judgement import Finding, Judgement
 from hilbench.history.figures import is_latency, worse_by_unit, worse_side
 from hilbench.history.query import Entry, Filter, matching_entries, results_of
 from hilbench.history.store import History
@@ -45,7 +46,8 @@ class Calibration:
 
     def _entry(self, function: str, where: str, entries: Sequence[Entry]) -> str:
         results = [results_of(self.history, entry.row) for entry in entries]
-        findings = self._findings(entries[-1])
+        judgements = self._judgements(entries[-1])
+        findings = [finding for judgement in judgements for finding in judgement.findings]
         kept = [f for f in findings if f.baseline or f.condition.startswith("==") or _is_sanity_check(f)]
         sides = {f.metric: results[-1].get(f.metric) for f in findings if f not in kept}
         unlimited = {name: results[-1][name] for name in _unlimited(results[-1])} if not findings else {}
@@ -53,7 +55,7 @@ class Calibration:
             line for name, last in (sides | unlimited).items() if last for line in self._limits(name, results)
         ]
         lines += [f"    - {_flow(finding.limit)}  # kept as it is" for finding in kept]
-        runs = len({entry.run.id for entry in entries})
+        runs = _count_runs(entries)
         span = f"{when(entries[0].run.started)} to {when(entries[-1].run.started)}"
         remark = f"# From {count(runs, 'valid run')}, {span}."
         if runs < ENOUGH_RUNS:
@@ -62,15 +64,17 @@ class Calibration:
             remark += "\n# A virtual board: these figures describe the host, not any hardware."
         if not lines:
             return f"# {function}: no limit proposed, as it is not known which way its metrics get worse."
-        return "\n".join([remark, f"- test: {function}", f"  where: {where}", "  limits:", *lines])
+        head = [remark, f"- test: {function}", f"  where: {where}"]
+        if required := dict.fromkeys(name for judgement in judgements for name in judgement.require):
+            head.append(f"  require: [{', '.join(map(_flow, required))}]")
+        return "\n".join([*head, "  limits:", *lines])
 
-    def _findings(self, entry: Entry) -> list[Finding]:
+    def _judgements(self, entry: Entry) -> list[Judgement]:
         (row,) = self.history.database.rows("SELECT account FROM tests WHERE id = ?", entry.test_row)
         return [
-            Finding.model_validate(finding)
+            Judgement.model_validate(judgement)
             for judgement in self.history.document(row["account"]).get("judgements", ())
             if judgement.get("records", [])[:1] == [entry.record]
-            for finding in judgement.get("findings", ())
         ]
 
     def _limits(self, metric: str, results: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -90,6 +94,12 @@ class Calibration:
             rounded = Context(prec=2, rounding=ROUND_CEILING if side > 0 else ROUND_FLOOR)
             figure = f"{rounded.normalize(Decimal(f'{limit:.12g}')):f} {unit}".strip()
             yield f"    - {_flow(f'{metric} {_OPERATORS[side]} {figure}')}  {seen}"
+
+
+def _count_runs(entries: Sequence[Entry]) -> int:
+    """Each of pytest-repeat's turns is one. Older histories tell turns apart by their context."""
+    turns = Counter((entry.run.id, entry.context, entry.subject) for entry in entries)
+    return len({(run, context, turn) for (run, context, _), times in turns.items() for turn in range(times)})
 
 
 def _is_sanity_check(finding: Finding) -> bool:
@@ -119,7 +129,8 @@ def _where(entry: Entry) -> dict[str, object]:
     name, _, number = subject.measurement.rpartition("#")
     measurement = name.strip() if "#" in subject.measurement and number.isdigit() else subject.measurement
     named = {"os": subject.os, "measurement": measurement}
-    context = dict(json.loads(entry.context))
+    saved = dict(json.loads(entry.context))
+    context = {name: value for name, value in saved.items() if not name.startswith("__pytest_repeat")}
     return {"board": entry.pool, "virtual": subject.virtual} | {k: v for k, v in named.items() if v} | context
 
 

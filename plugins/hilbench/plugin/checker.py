@@ -72,12 +72,16 @@ class Budget:
         entry = find_entry(self._ledger.item, record.board, record.name, self._ledger.warnings)
         if limits:
             self._note_inline(record, entry, limits, bound)
+            if entry is not None:
+                # A check that this workload lacks may be meant for another of the test's measurements.
+                blind = [each.name for each in measurement.unobserved if each.name in entry.require]
+                measurement = measurement.with_checks(*measurement.unmet(blind, entry.origin))
         else:
             if entry is None:
                 absence = explain_absence(self._ledger.item, record.board, record.name)
                 return Judgement(faults=(absence,), records=(record.id,))
             limits, bound = list(entry.limits), bound or entry.bound
-            source = {"entry": entry.description, "fallback": entry.fallback}
+            source = {"entry": entry.description, "fallback": entry.fallback, "require": entry.require}
             changes.update(entry.min_change)
             measurement = entry.with_requirements(measurement)
             self._ledger.entries_used[record.id] = entry

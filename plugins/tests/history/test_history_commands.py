@@ -240,6 +240,13 @@ def test_calibrate_proposes_entries_that_load_and_hold(past, hilbench):
     assert {judge(record.measurement, entry.limits).verdict for record in past.records[:3]} == {"pass"}
 
 
+def test_calibrate_joins_the_turns_that_an_older_history_kept_apart(past, hilbench):
+    for turn in "012":
+        past.run(100, context={"__pytest_repeat_step_number": turn})
+    proposal = hilbench("calibrate")
+    assert ("repeat" in proposal, proposal.count("- test:"), "From 3 valid" in proposal) == (False, 1, True)
+
+
 def test_calibrate_never_overwrites(past, hilbench):
     past.steady(runs=1)
     Path("budgets.yaml").write_text("mine")

@@ -149,3 +149,15 @@ def test_methods_of_two_classes_are_calibrated_and_judged_apart(project):
     assert re.search(r"^TestFast::test_it .* latency.max .* <= 13 us .* fail", run.output, re.MULTILINE)
     assert re.search(r"^TestSlow::test_it .* latency.max .* <= 1000 us .* pass", run.output, re.MULTILINE)
     assert warnings_of(run) == {}
+
+
+def test_limits_in_the_code_do_not_lift_an_entrys_requirement(project):
+    project.write("test_it.py", SUITE)
+    entry = "- {{test: test_inline, require: [{}], limits: [latency.max < 1 s]}}"
+    project.write("budgets.yaml", entry.format("no throttling"))
+    run = project.run("test_it.py::test_inline")
+    assert run.verdicts == {"test_inline[dut]": "invalid"}
+    assert "budgets.yaml:1 requires the check 'no throttling'" in run.output
+    project.write("budgets.yaml", entry.format("same boot"))
+    run = project.run("test_it.py::test_inline")
+    assert (run.status, "hide the stricter entry" in run.output) == (0, False)

@@ -73,7 +73,7 @@ class Past:
         number = len(self.runs) + 1
         commit, system = more.pop("commit", f"c{number}"), more.pop("baseline_system", None)
         changes, source = more.pop("changes", {}), more.pop("source", None)
-        required = more.pop("required", False)
+        required, context = more.pop("required", False), {"length": "smoke", **more.pop("context", {})}
         run = Run(
             started=START + timedelta(hours=number),
             commit=commit,
@@ -94,7 +94,7 @@ class Past:
                 gate = Gate(history, run, Rule(), system, required=required)
                 drifts = gate.drifts(subject, record, judgement.findings, changes)
                 judgement = judgement.model_copy(update={"drifts": drifts})
-            account = json.loads(account_of(record, judgement, test)) | {"context": {"length": "smoke"}}
+            account = json.loads(account_of(record, judgement, test)) | {"context": context}
             account["source"] = source and source.model_dump()
             history.save(run, json.dumps(account))
         self.runs.append(run)
