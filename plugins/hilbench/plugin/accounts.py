@@ -23,7 +23,9 @@ def publish(ledger: Ledger, report: pytest.TestReport) -> dict[str, Any]:
     if report.failed or hasattr(report, "wasxfail"):
         ledger.item.stash[state.EXCUSED] = report.skipped and ledger.item.stash.get(state.EXCUSED, True)
     # At each phase, since a worker may die before the account is sent.
-    tags = {"broke": ledger.verdict() == "fail" or any(j.verdict == "fail" for j in ledger.judgements)}
+    # A retry would make the missing baseline out of the very commit that was to be gated.
+    is_final = any(j.verdict == "fail" or j.lacks_required_baseline for j in ledger.judgements)
+    tags = {"no_retry": is_final or ledger.verdict() == "fail"}
     if report.when != "teardown":
         return tags
     ledger.note_late_slips()

@@ -23,7 +23,7 @@ class Summary:
         self._ended = 0
         self._failed: set[str] = set()
         self._invalid: set[str] = set()
-        self._broke_a_limit: set[str] = set()
+        self._no_retry: set[str] = set()
         self._crashed = False
         self._only_set_up = False
         self._warnings: dict[str, None] = {}
@@ -40,8 +40,8 @@ class Summary:
         tags = getattr(report, "hilbench", None)
         if tags is None or self._is_worker:
             return
-        if tags.get("broke"):
-            self._broke_a_limit.add(report.nodeid)
+        if tags.get("no_retry"):
+            self._no_retry.add(report.nodeid)
         self._unplaced |= tags["unplaced"]
         self._only_set_up |= "only_set_up" in tags
         self._warnings |= dict.fromkeys(tags.get("warnings", ()))
@@ -95,9 +95,7 @@ class Summary:
         """Not after -x has left tests out: a retry of the failed ones would pass without them."""
         if session.exitstatus != pytest.ExitCode.TESTS_FAILED or self._ended < session.testscollected:
             return False
-        return (
-            not self._crashed and bool(self._failed) and self._failed <= self._invalid - self._broke_a_limit
-        )
+        return not self._crashed and bool(self._failed) and self._failed <= self._invalid - self._no_retry
 
     @property
     def _all_skipped(self) -> bool:

@@ -30,7 +30,7 @@ class Echo(CommandWorkload):
 def test_echo(board, budget, size):
     budget.check(board.measure(Echo()))
 """
-BUDGETS = "- {test: test_echo, limits: [latency.max < 1 ms]}\n"
+BUDGETS = "- {test: test_echo, require: [same boot], limits: [latency.max < 1 ms]}\n"
 GATE = ("--hil-regressions", "--hil-min-runs=2", "--hil-branch=main")
 
 
@@ -60,6 +60,7 @@ def test_gating_from_the_first_run_to_an_accepted_change_with_and_without_xdist(
 
     # The proposal replaces the budget, so its `where` must fit the test.
     suite.write("budgets.yaml", hilbench("calibrate", "dut"))
+    assert "require: [same boot]" in (suite.folder / "budgets.yaml").read_text()
     accepted = suite.run(*GATE, "--hil-no-history")
     assert accepted.status == 0
     assert "<= 250 us" in accepted.output
@@ -143,7 +144,8 @@ def test_pytest_repeats_turns_are_runs_of_one_test(suite, hilbench, workers):
     first = suite.run(*GATE, "--count=4", workers)
     assert first.output.count("too little history (0 of 2") >= 4
     assert "4 passed, 4 metrics not gated in" in first.output
-    assert "repeat" not in hilbench("calibrate", "dut")
+    proposal = hilbench("calibrate", "dut")
+    assert ("repeat" in proposal, "From 4 valid runs" in proposal) == (False, True)
     suite.variables["FIGURE"] = "200"
     assert "200 us against 100 us (+100.0 %) in 4 runs" in suite.run(*GATE).output
     suite.write("test_it.py", SUITE.replace("def test_echo", "@pytest.mark.repeat(2)\ndef test_echo"))
@@ -176,7 +178,7 @@ def test_an_ungated_metric_is_in_each_headline_and_can_be_made_to_fail(suite):
     assert "1 metric not gated" in (run.allure_folder / "environment.properties").read_text()
     assert "<b>1 metric not gated</b>" in banner(results_in(run.allure_folder))
 
-    strict = suite.run(*GATE, "--hil-require-baseline")
+    strict = suite.run(*GATE, "--hil-require-baseline", "--hil-invalid-status=75")
     assert (strict.status, strict.verdicts) == (1, {"test_echo[4-dut]": "invalid"})
     ready = suite.run(*GATE, "--hil-require-baseline")
     assert (ready.status, "not gated" in ready.output) == (0, False)

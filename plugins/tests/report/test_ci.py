@@ -81,7 +81,7 @@ def test_a_live_runs_results_stay_and_the_rerun_command_runs_just_its_test(proje
 
 
 INVALID = {"account": account(verdict="invalid").model_dump_json(), "unplaced": False}
-OVER = {"account": account(verdict="fail").model_dump_json(), "unplaced": False, "broke": True}
+OVER = {"account": account(verdict="fail").model_dump_json(), "unplaced": False, "no_retry": True}
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ OVER = {"account": account(verdict="fail").model_dump_json(), "unplaced": False,
         (75, [INVALID, INVALID], 1, 75),
         (None, [INVALID], 1, 1),
         (75, [INVALID, OVER], 1, 1),
-        (75, [INVALID | {"broke": True}], 1, 1),  # it broke a limit, and then lost its board
+        (75, [INVALID | {"no_retry": True}], 1, 1),  # it broke a limit, and then lost its board
         (75, [INVALID, None], 1, 1),  # a test without a board failed
         (75, [INVALID], 2, 2),
         (75, [], 1, 1),
