@@ -66,6 +66,18 @@ def test_no_output_has_a_password(project, options):
     assert "hilbench.board.machine.CommandFailed" in run.output
 
 
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_the_reason_for_an_exit_is_masked_too(project, workers):
+    project.place(dut=target(options={"sudo_password": "Zq7&kettle9"}))
+    leaving = "pytest.exit(f\"sudo refused {board.options['sudo_password']}\")"
+    project.write("test_it.py", f"import pytest\ndef test_it(board, budget): {leaving}")
+    run = project.run(workers, "--hil-markdown=summary.md", "--hil-history=history.db", allure=True)
+    assert f"sudo refused {MASK}" in run.output
+    written = [path for path in project.folder.rglob("*") if path.is_file()]
+    assert [path.name for path in written if b"kettle" in path.read_bytes()] == ["place.yaml"]
+    assert "kettle" not in run.output
+
+
 def test_doctor_hides_the_password_that_labgrid_refuses(project):
     board = target()
     board["drivers"]["ShellDriver"]["password"] = 471147
