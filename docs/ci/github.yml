@@ -27,6 +27,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # so that git can count the commits in a regression's range
 
       - name: Install hilbench
         run: |

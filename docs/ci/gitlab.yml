@@ -15,6 +15,7 @@ boards:
   variables:
     # Only the default branch saves, so a merge request always meets the latest baseline.
     HISTORY_POLICY: pull
+    GIT_DEPTH: "0"  # so that git can count the commits in a regression's range
   # One run of a branch at a time, so that each starts from the history that the last one saved.
   resource_group: boards-$CI_COMMIT_REF_SLUG
   cache:
