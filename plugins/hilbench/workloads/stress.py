@@ -80,8 +80,10 @@ class Stress(Load):
         return [Check(name="load at work", passed=True, detail=detail)]
 
     def _problem(self, job: JobOutcome, window: Window) -> str | None:
+        # Only the watch can tell a worker that a debugger holds from one that is traced and gets on.
+        suspended = "T" if window.threads else "Tt"
         for snapshot in (window.before, *window.during, window.after):
-            if any(process.state in "Tt" for process in job.processes(snapshot)):
+            if any(process.state in suspended for process in job.processes(snapshot)):
                 return "was suspended during the measurement"
         if _was_woken(job, window):
             return "was suspended for part of the measurement"

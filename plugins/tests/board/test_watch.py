@@ -11,7 +11,15 @@ from hilbench import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.board import continuity
 from hilbench.board.options import Options
 from hilbench.extend import Job, Plan
-from hilbench.workloads import CommandWorkload, Cyclictest, ProcessCost, Ptsematest, Signaltest, Stress
+from hilbench.workloads import (
+    CommandWorkload,
+    Cyclictest,
+    ProcessCost,
+    Ptsematest,
+    Signaltest,
+    Stress,
+    StressNg,
+)
 from hilbench.workloads.thread_span import Placement, ThreadSpan
 from support.lab import leftovers, open_lab
 from support.places import target
@@ -95,6 +103,11 @@ def test_a_traced_program_is_frozen_only_while_it_does_not_get_on(rests, is_froz
     window = SimpleNamespace(threads=spans, before=SimpleNamespace(uptime=0))
     assert continuity.never_frozen(window, [], periodic=False).passed is not is_frozen
     assert (continuity.seconds_lost(None, window, []) > 0) is any(rests)
+
+
+def test_a_load_may_trace_its_own_workers(dut):
+    result = dut.measure(Shell(script="sleep 2"), load=StressNg(stressors={"ptrace": 1}))
+    assert "load at work" in details(result)
 
 
 def test_a_launcher_may_place_the_program_that_it_becomes(dut):
