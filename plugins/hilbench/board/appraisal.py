@@ -75,7 +75,9 @@ class Appraisal:
 
     def _inspect(self, transcript: Transcript, tuned: Mapping[str, str]) -> Window:
         machine, window = transcript.machine, transcript.log.window()
-        watch = parse_watch(transcript.text("watched") or "", window)
+        logs = zip(transcript.jobs, transcript.log.jobs, strict=True)
+        measuring = [log for job, log in logs if not job.background]
+        watch = parse_watch(transcript.text("watched") or "", window, measuring)
         self.fingerprints[machine], checks, notes = validity.board_health(transcript, window, watch, tuned)
         if "watching" in transcript.log.remarks:
             self._watches[machine] = watch

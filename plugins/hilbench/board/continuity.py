@@ -17,27 +17,38 @@ UNWATCHABLE = tuple(
     for name in (WATCHED, RUNNING, PLACED)
 )
 _LOOK_EVERY = 0.5  # seconds, as in watch.sh
+_LONGEST_DELAY = 10
 _RANKS = {"idle": -1, "fifo": 1, "rr": 1, "deadline": 2}
 
 
-def whole_window_watched(watch: Watch | None, latency: Latency | None) -> Check:
+def whole_window_watched(watch: Watch | None, latency: Latency | None) -> Check | Unobserved:
     """`latency` is what the workload measured meanwhile."""
     if watch is None:
         detail = "the watch over the window broke off; something killed it, or the board's disk is full"
         return Check(name=WATCHED, passed=False, detail=detail)
-    gap = watch.longest_gap
-    if gap < TOLERATED_SECONDS:
-        return Check(name=WATCHED, passed=True, detail=f"{watch.looks} looks, at most {gap:.2f} s apart")
+    gap, delay = watch.longest_gap, watch.longest_delay
+    if watch.was_stopped or delay > _LONGEST_DELAY:
+        gap = max(gap, delay)
     worst = Quantity(value=max(s.max for s in latency.series), unit=latency.unit).to("s") if latency else 0
-    if worst >= gap - 2 * _LOOK_EVERY and not watch.was_stopped:
-        detail = f"{watch.looks} looks; the board stalled for up to {gap:.1f} s, and the latency shows that"
-        return Check(name=WATCHED, passed=True, detail=detail)
-    cause = "something stopped its processes" if watch.was_stopped else "it stalled, or had no CPU to spare"
-    detail = (
-        f"the board could not be watched for {gap:.1f} s of the window: {cause};"
-        " find what holds it up, or use a lighter load"
-    )
-    return Check(name=WATCHED, passed=False, detail=detail)
+    is_measured = worst >= gap - 2 * _LOOK_EVERY and not watch.was_stopped
+    if gap >= TOLERATED_SECONDS and not is_measured:
+        cause = (
+            "something stopped its processes" if watch.was_stopped else "it stalled, or had no CPU to spare"
+        )
+        detail = (
+            f"the board could not be watched for {gap:.1f} s of the window: {cause};"
+            " find what holds it up, or use a lighter load"
+        )
+        return Check(name=WATCHED, passed=False, detail=detail)
+    if delay:
+        detail = (
+            f"the jobs ran on while the watcher was held up for {TOLERATED_SECONDS} s or more, so a change in"
+            " that time would go unseen; use a lighter load, or a work folder in memory"
+        )
+        return Unobserved(name=WATCHED, detail=detail)
+    stall = f"; the board stalled for up to {gap:.1f} s, and the latency shows that"
+    spacing = stall if gap >= TOLERATED_SECONDS else f", at most {gap:.2f} s apart"
+    return Check(name=WATCHED, passed=True, detail=f"{watch.looks} looks{spacing}")
 
 
 def never_frozen(window: Window, jobs: Sequence[JobOutcome], *, periodic: bool) -> Check:

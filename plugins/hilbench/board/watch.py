@@ -1,10 +1,11 @@
 """Reads the summary of the looks that a supervisor took through one window."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 from hilbench.board.procfs import POLICIES
+from hilbench.board.run_log import JobLog
 from hilbench.workloads.outcome import Window
 from hilbench.workloads.thread_span import TOLERATED_SECONDS, Placement, ThreadSpan, parse_cpus
 
@@ -16,21 +17,26 @@ class Watch:
     """Each text that a watched file had, after its path."""
     looks: int
     longest_gap: float
-    """Between two looks, or a look and an end of the window."""
+    """Between two looks, or a look and an end of the measuring. Delays are left out."""
+    longest_delay: float
+    """Of the long gaps in which the threads kept their pace, so that only the watcher was held up."""
     unwatched: float
     """All the gaps that are too long, together."""
     was_stopped: bool
     """The watcher itself got a signal to continue."""
 
 
-def parse_watch(text: str, window: Window) -> Watch | None:
-    """None for a summary that is not whole."""
+def parse_watch(text: str, window: Window, measuring: Sequence[JobLog]) -> Watch | None:
+    """None for a summary that is not whole. `measuring` are the jobs that make the window, if any do."""
     *lines, ending = text.split("\n")[:-1] or [""]
     if not ending.startswith("looks "):
         return None
-    looks, first, last, gap, unwatched, resumed = map(float, ending.split()[1:])
+    looks, first, last, gap, delay, unwatched, resumed = map(float, ending.split()[1:])
     opened, closed = window.before.uptime, window.after.uptime
-    edges = (first - opened, closed - last) if looks else (closed - opened,)
+    # On a slow board, the snapshots and the start of the jobs take a good part of a short window.
+    began = min((job.started for job in measuring if job.started), default=opened)
+    ended = max((job.ended for job in measuring if job.ended), default=closed)
+    edges = (min(first, ended) - began, ended - max(last, began)) if looks else (ended - began,)
     # A process that left its job's session still belongs to the job.
     sessions = {p.id: p.session for s in (window.before, *window.during, window.after) for p in s.processes}
     spans = (_span(line, sessions, opened, closed, last) for line in lines if line.startswith("thread "))
@@ -40,6 +46,7 @@ def parse_watch(text: str, window: Window) -> Watch | None:
         values=tuple((path, value) for path, _, value in files),
         looks=int(looks),
         longest_gap=max(gap, *edges),
+        longest_delay=delay,
         unwatched=unwatched + sum(edge for edge in edges if edge >= TOLERATED_SECONDS),
         was_stopped=bool(resumed),
     )

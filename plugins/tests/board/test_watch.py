@@ -170,6 +170,21 @@ def _stop(targets, seconds):
     return f"kill -s STOP -- {targets}; sleep {seconds}; kill -s CONT -- {targets}"
 
 
+def test_a_watcher_that_alone_is_held_up_is_no_false_alarm(dut):
+    # Its reading of the governor blocks on a pipe, as it might on a busy disk.
+    hold = (
+        f"mv {GOVERNOR} {GOVERNOR}.x; mkfifo {GOVERNOR}; sleep 3.5; exec 3<>{GOVERNOR};"
+        f" mv {GOVERNOR}.x {GOVERNOR}"
+    )
+    meddle(dut, "cyclictest", hold, after=2.7)
+    result = dut.measure(Cyclictest(duration="7 s", priority=80))
+    assert (
+        "whole window watched"
+        in {each.name for each in result.measurement.unobserved} - details(result).keys()
+    )
+    assert result.record.measured_seconds < 5.5
+
+
 def test_a_watch_that_is_killed(dut):
     with pytest.raises(InvalidMeasurement, match="the watch over the window broke off"):
         dut.measure(Shell(script="sleep 1; kill -s KILL $(pidof awk); sleep 1"))

@@ -86,7 +86,7 @@ def test_zero_copy_without_proof_needs_the_opt_in_and_then_says_so():
     [
         ({"stderr": b"Aborted"}, "wrote no report: Aborted"),
         ({"report.json": b'{"complete": tr'}, "is damaged"),
-        ({"report.json": b'{"complete": true, "error": null}'}, "is damaged"),
+        ({"report.json": b'{"complete": true, "error": null}'}, "lacks a usable value at process"),
         ({"report.json": b'{"complete": false, "error": "stopped by a signal"}'}, "stopped by a signal"),
     ],
 )

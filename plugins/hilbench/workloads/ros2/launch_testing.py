@@ -43,7 +43,13 @@ class LaunchTest(Workload):
             raise InvalidMeasurement(f"the ROS 2 of {board.name} has no launch_testing; install it there")
         argv = ["launch_test", self._place(ros), *launch_arguments(self.arguments), "--junit-xml", _REPORT]
         job = ros.stage().job(
-            self.tool, argv, outputs=[_REPORT], any_status=True, stop_signal="INT", under_test=True
+            self.tool,
+            argv,
+            outputs=[_REPORT],
+            any_status=True,
+            stop_signal="INT",
+            under_test=True,
+            keeps_placement=False,
         )
         # An open-ended job is killed after three times its estimate and half a minute.
         return Plan([job], max(amount(self.timeout, "s") - 30, 1) / 3, open_ended=True)
