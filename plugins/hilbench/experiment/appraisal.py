@@ -61,15 +61,19 @@ class Appraisal:
         return Outcome(plan, jobs, window, peers)
 
     def applied_to(self, measurement: Measurement) -> Measurement:
+        workloads_own = measurement.unobserved
         for board, checks in self._checks.items():
             if board in self._watches:
                 checks = [
                     *checks,
                     continuity.whole_window_watched(self._watches[board], measurement.latency),
                 ]
-            blind = [each.name for each in checks if isinstance(each, Unobserved)]
-            required = [name for name in board.settings.required_checks if name in blind]
-            unmet = Measurement(tool=measurement.tool).with_checks(*checks).unmet(required, "the place file")
+            own = workloads_own if board is self._board else ()
+            made = Measurement(tool=measurement.tool).with_checks(*own, *checks)
+            blind = {each.name for each in made.unobserved}
+            unmet = made.unmet(
+                [name for name in board.settings.required_checks if name in blind], "the place file"
+            )
             measurement = measurement.with_checks(*self._attributed(board, [*checks, *unmet]))
         return measurement.with_notes(*self.notes)
 

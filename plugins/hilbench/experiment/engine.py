@@ -56,7 +56,8 @@ class Experiment:
             self._listener.concluded(self._publish(str(error)))
             raise
         except KeyboardInterrupt:
-            if self._execution is not None and self._execution.chain.count > 1:
+            chain = self._execution and self._execution.chain
+            if chain and (chain.count > 1 or (maxima and chain.can_stop)):
                 self._publish("the run was interrupted")
             raise
         record = self._publish(None)

@@ -1,5 +1,6 @@
 """Runs the measurements of a lab's boards, one at a time, for whichever test is being served."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -16,6 +17,7 @@ class MeasurementRunner:
         """Each measurement runs inside `exclusively`."""
         self._exclusively = exclusively
         self._served = [(Policy(), Listener())]
+        self._unrecorded: set[int] = set()
 
     @contextmanager
     def serving(self, listener: Listener, policy: Policy | None = None) -> Iterator[None]:
@@ -27,14 +29,26 @@ class MeasurementRunner:
         finally:
             self._served.remove(served)
 
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """Within the block, this thread's measurements concern no test. Other threads are still served."""
+        self._unrecorded.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self._unrecorded.discard(threading.get_ident())
+
     def measure(self, board: Board, request: MeasurementRequest) -> Result:
         __tracebackhide__ = True
-        policy, listener = self._served[-1]
+        policy, listener = self._current()
         with self._exclusively(), listener.step(f"Measure {request.name or request.workload.tool}"):
             return Result(Experiment(board, request, policy, listener).conduct())
 
     def failed(self, error: Exception) -> None:
-        self._served[-1][1].failed(error)
+        self._current()[1].failed(error)
 
     def prepared(self, board: Board) -> None:
         board_checkpoint.discard_spent(board)
+
+    def _current(self) -> tuple[Policy, Listener]:
+        return self._served[0 if threading.get_ident() in self._unrecorded else -1]

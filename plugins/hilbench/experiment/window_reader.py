@@ -147,7 +147,7 @@ class WindowReader:
         excused = window.replace(
             checks=tuple(c for c in window.checks if c.passed or c.name not in excusable)
         )
-        judgement = judge(self._total.including(excused), self._maxima)
+        judgement = judge(excused if excused.faults else self._total.including(excused), self._maxima)
         return excused if judgement.verdict == "fail" else window, judgement
 
 

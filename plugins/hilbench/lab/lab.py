@@ -8,6 +8,8 @@ from typing import Any
 
 from hilbench.board.board import Board, Neighbours
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement
+from hilbench.experiment.listener import Listener
+from hilbench.experiment.policy import Policy
 from hilbench.experiment.runner import MeasurementRunner
 from hilbench.lab.boards import Boards
 from hilbench.lab.config.targets import HOST, TargetConfig
@@ -40,6 +42,7 @@ class Lab:
         )
         self.runner = MeasurementRunner(self._exclusively)
         self._boards = Boards(environment, targets, initial_state, self._locks, self._neighbours, self.runner)
+        self._serving = ExitStack()
         self._in_use: dict[str, Board] = {}
         self._ready: dict[str, str | None] = {}
         """The system that each was asked for."""
@@ -111,8 +114,13 @@ class Lab:
     def crash_logs(self) -> dict[str, str]:
         return {name: text for name, board in self._in_use.items() if (text := board.crash_logs())}
 
+    def serve(self, listener: Listener, policy: Policy) -> None:
+        """Until `release`, so that the test also answers for what any fixture measures in its teardown."""
+        self._serving.enter_context(self.runner.serving(listener, policy))
+
     def release(self) -> None:
         """Ends a test's use of its boards: the next `take` checks them again."""
+        self._serving.close()
         for name in self._ready:
             board, lock = self._in_use[name], self._locks.get(name)
             if board.connection.loss and lock and not lock.loss():

@@ -64,7 +64,7 @@ class Options(Settings):
         by_lower_case = {name.lower(): name for name in OPTIONAL_CHECKS}
         names = [plain(str(name)) for name in (given if isinstance(given, list | tuple) else [given])]
         for name in (name for name in names if name.lower() not in by_lower_case):
-            raise InputError(f"a place cannot require the check {name!r}; {suggest(name, OPTIONAL_CHECKS)}")
+            raise InputError(f"a target cannot require the check {name!r}; {suggest(name, OPTIONAL_CHECKS)}")
         return tuple(by_lower_case[name.lower()] for name in names)
 
     @model_validator(mode="before")

@@ -27,6 +27,18 @@ def test_fail_beside_an_unanswerable_limit(board, budget):
     budget.check(board.measure(GOOD), "latency.p99.999 < 1 s", "latency.max < 40 us")
 
 
+@pytest.fixture
+def outlasts_the_board():
+    boards = []
+    yield boards
+    boards[0].measure(Scripted())
+
+
+def test_invalid_when_an_outer_fixture_measures_in_its_teardown(outlasts_the_board, board, budget):
+    outlasts_the_board.append(board)
+    budget.check(board.measure(Scripted()), "latency.max < 1 ms")
+
+
 def test_fail_that_is_caught(board, budget):
     with pytest.raises(BudgetExceeded):
         budget.check(board.measure(GOOD), "latency.max < 40 us")
