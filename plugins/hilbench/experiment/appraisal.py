@@ -66,7 +66,9 @@ class Appraisal:
             if board in self._watches:
                 checks = [
                     *checks,
-                    continuity.whole_window_watched(self._watches[board], measurement.latency),
+                    continuity.whole_window_watched(
+                        self._watches[board], measurement.latency, periodic=self._workload.periodic
+                    ),
                 ]
             own = workloads_own if board is self._board else ()
             made = Measurement(tool=measurement.tool).with_checks(*own, *checks)

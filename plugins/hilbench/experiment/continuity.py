@@ -21,15 +21,19 @@ _LONGEST_DELAY = 10
 _RANKS = {"idle": -1, "fifo": 1, "rr": 1, "deadline": 2}
 
 
-def whole_window_watched(watch: Watch | None, latency: Latency | None) -> Check | Unobserved:
-    """`latency` is what the workload measured meanwhile."""
+def whole_window_watched(
+    watch: Watch | None, latency: Latency | None, *, periodic: bool
+) -> Check | Unobserved:
+    """`latency` is what the workload measured meanwhile. A `periodic` one would have measured any stall."""
     if watch is None:
         detail = "the watch over the window broke off; something killed it, or the board's disk is full"
         return Check(name=WATCHED, passed=False, detail=detail)
     gap, delay = watch.longest_gap, watch.longest_delay
+    worst = Quantity(value=max(s.max for s in latency.series), unit=latency.unit).to("s") if latency else 0
+    if periodic and latency and worst < gap - 2 * _LOOK_EVERY and gap >= TOLERATED_SECONDS:
+        gap, delay = 0, max(gap, delay)
     if watch.was_stopped or delay > _LONGEST_DELAY:
         gap = max(gap, delay)
-    worst = Quantity(value=max(s.max for s in latency.series), unit=latency.unit).to("s") if latency else 0
     is_measured = worst >= gap - 2 * _LOOK_EVERY and not watch.was_stopped
     if gap >= TOLERATED_SECONDS and not is_measured:
         cause = (

@@ -62,7 +62,8 @@ JUDGED = [("result", "pass", "pass", 1), ("result", "fail", "fail", 1), ("result
 
 
 @pytest.fixture
-def project(project):
+def project(project, monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # these tests may run in a worker themselves
     project.place(dut=target(SSH_ONLY, options={"sudo_password": "Zq7&kettle9"}))
     project.write("conftest.py", OUTPUT)
     project.write("test_it.py", SUITE)

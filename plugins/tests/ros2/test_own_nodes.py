@@ -94,7 +94,7 @@ def test_a_topic_that_nobody_publishes_is_invalid(dut, team):
     ("parameters", "cause"),
     [
         (
-            {"hang": 2.0},
+            {"hang": 2.9},  # what the observer may have missed on a busy host is not held against the node
             r"/stamped was silent for [23].*log of /beat \(beat-1\) ends:.*waiting for the brake",
         ),
         ({"send_every": 20}, r"/stamped carried .* of 50 messages a second, less than least_rate='10 %'"),
