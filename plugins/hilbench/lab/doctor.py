@@ -12,7 +12,7 @@ from hilbench.lab.lab import Lab
 from hilbench.lab.ownership.conflicts import Unavailable
 from hilbench.target import links
 from hilbench.target.drivers import root_cause
-from hilbench.workloads.responder import loaded
+from hilbench.workloads.interrupts.responder import loaded
 
 _NEEDED = ("cyclictest", "stress")
 _USEFUL = ("signaltest", "sigwaittest", "svsematest", "ptsematest", "iperf3", "perf")

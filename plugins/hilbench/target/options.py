@@ -11,7 +11,7 @@ from hilbench.errors import InputError
 from hilbench.measurement.check_names import OPTIONAL_CHECKS
 from hilbench.measurement.spelling import plain, suggest
 from hilbench.target.systems import System
-from hilbench.workloads.responder import Wiring
+from hilbench.workloads.interrupts.responder import Wiring
 from hilbench.workloads.settings import Count, Positive, Settings
 
 _Folder = Annotated[str, StringConstraints(pattern=r"^/[^\n]*$")]

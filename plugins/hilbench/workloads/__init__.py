@@ -2,8 +2,8 @@
 
 from hilbench.workloads.base import Load, Needs, Workload
 from hilbench.workloads.command import CommandWorkload
-from hilbench.workloads.interrupt_latency import InterruptLatency
-from hilbench.workloads.iperf3 import Iperf3
+from hilbench.workloads.interrupts.latency import InterruptLatency
+from hilbench.workloads.network.iperf3 import Iperf3
 from hilbench.workloads.process_cost import ProcessCost
 from hilbench.workloads.rt.cyclictest import Cyclictest
 from hilbench.workloads.rt.oslat import Oslat

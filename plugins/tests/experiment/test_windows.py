@@ -5,7 +5,7 @@ import pytest
 from hilbench import BudgetExceeded
 from hilbench.experiment import board_checkpoint
 from hilbench.workloads import Cyclictest, InterruptLatency, Stress
-from hilbench.workloads.responder import loaded
+from hilbench.workloads.interrupts.responder import loaded
 from support.lab import leftovers, open_lab, power
 from support.places import SERIAL_ONLY, bench, target
 from support.workloads import Windowed

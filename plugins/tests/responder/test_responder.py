@@ -15,7 +15,7 @@ from labgrid import Environment
 from hilbench.lab.config.targets import read_targets
 from hilbench.lab.lab import Lab
 from hilbench.payloads import payload
-from hilbench.workloads.responder import interrupt_count, loaded
+from hilbench.workloads.interrupts.responder import interrupt_count, loaded
 from support.kernel_modules import build_module, fetch_headers, image_releases
 
 CHIP, INPUT, OUTPUT = "9030000.pl061", 0, 1

@@ -17,7 +17,7 @@ from hilbench.target.options import Options
 from hilbench.virtual.instrument_resources import responder_of
 from hilbench.virtual.instruments.generators import GENERATORS
 from hilbench.workloads import InterruptLatency, Stress
-from hilbench.workloads.responder import interrupt_count, loaded
+from hilbench.workloads.interrupts.responder import interrupt_count, loaded
 from support.lab import leftovers, open_lab, power
 from support.places import bench
 from support.project import CHECKOUT
@@ -170,7 +170,7 @@ def test_the_module_is_built_once_and_never_loaded_half_built(tmp_path, monkeypa
     del targets["dut"]["options"]["irq"]["module"]
     insmod = '#!/bin/sh\ngrep -q IRQF_NO_THREAD "$1" && modprobe "$@"\n'
     targets["dut"]["resources"]["VirtualBoard"]["files"] = {"/opt/board/bin/insmod": insmod}
-    monkeypatch.setattr("hilbench.workloads.responder._KERNELS", "/tmp/kernels")
+    monkeypatch.setattr("hilbench.workloads.interrupts.responder._KERNELS", "/tmp/kernels")
     with open_lab(tmp_path, **targets) as lab:
         board = lab.take("dut")
         with pytest.raises(InvalidMeasurement, match="install the kernel's headers"), loaded(board):
@@ -196,7 +196,7 @@ def test_a_stray_edge_or_a_threaded_handler_is_invalid(tmp_path, monkeypatch):
         monkeypatch.setattr(board.meter, "finish", lambda: replace(finish(), spurious=1))
         with pytest.raises(InvalidMeasurement, match="1 responses had no stimulus"):
             board.measure(InterruptLatency(edges=100))
-        monkeypatch.setattr("hilbench.workloads.responder._THREADED_RUNS", "/tmp/threaded_runs")
+        monkeypatch.setattr("hilbench.workloads.interrupts.responder._THREADED_RUNS", "/tmp/threaded_runs")
         board.run("echo 300 >/tmp/threaded_runs")
         with pytest.raises(InvalidMeasurement, match="300 times in a thread"):
             board.measure(SHORT)

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from hilbench import InputError, InvalidMeasurement
-from hilbench.workloads import Iperf3, iperf3
-from hilbench.workloads.bottleneck import likely_bottleneck
+from hilbench.workloads import Iperf3
+from hilbench.workloads.network import iperf3
+from hilbench.workloads.network.bottleneck import likely_bottleneck
 from support.lab import leftovers, open_lab
 from support.places import target
 from support.tool_outputs import figures

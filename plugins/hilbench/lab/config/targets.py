@@ -19,7 +19,7 @@ from hilbench.target.building import entries
 from hilbench.target.models import BoardModel, load_models
 from hilbench.target.options import Options
 from hilbench.target.passwords import found_in, protect
-from hilbench.workloads.responder import INSTALLED
+from hilbench.workloads.interrupts.responder import INSTALLED
 
 HOST = "host"
 FEATURES = frozenset(

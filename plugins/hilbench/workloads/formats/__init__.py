@@ -29,7 +29,7 @@ Reader = Callable[[Iterable[str], Hints], Measurement]
 _GROUP = "hilbench.formats"
 _BUILT_IN = {
     "cyclictest": "rt.cyclictest",
-    "iperf3": "iperf3",
+    "iperf3": "network.iperf3",
     "mpstat": "mpstat",
     "oslat": "rt.oslat",
     "perf": "perf",

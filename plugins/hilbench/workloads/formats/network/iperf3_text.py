@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.formats.intact import UnreadableLine, rows_of
-from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
+from hilbench.workloads.formats.network.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
 
 _NUMBER = r"\d{1,15}(?:\.\d{1,6})?"
 _SUMMARY = re.compile(

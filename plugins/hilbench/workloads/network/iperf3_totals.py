@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from hilbench.measurement.measurement import Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
-from hilbench.workloads.bottleneck import Cores, likely_bottleneck
-from hilbench.workloads.formats.iperf3 import timeline
-from hilbench.workloads.formats.iperf3_run import Iperf3Run
+from hilbench.workloads.formats.network.iperf3 import timeline
+from hilbench.workloads.formats.network.iperf3_run import Iperf3Run
+from hilbench.workloads.network.bottleneck import Cores, likely_bottleneck
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.usage import core_usage
 

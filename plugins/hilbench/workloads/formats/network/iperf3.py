@@ -10,9 +10,9 @@ from hilbench.measurement.measurement import Check, Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.intact import covers, lasted, unsplit
-from hilbench.workloads.formats.iperf3_json import read_json
-from hilbench.workloads.formats.iperf3_run import Datagrams, Flow, Iperf3Run
-from hilbench.workloads.formats.iperf3_text import read_text
+from hilbench.workloads.formats.network.iperf3_json import read_json
+from hilbench.workloads.formats.network.iperf3_run import Datagrams, Flow, Iperf3Run
+from hilbench.workloads.formats.network.iperf3_text import read_text
 from hilbench.workloads.formats.shapes import sniff_json
 
 _TEXT = re.compile(r"Connecting to host|Accepted connection from|\[ ID\]")

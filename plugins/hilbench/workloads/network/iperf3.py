@@ -10,9 +10,9 @@ from typing_extensions import Self
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.workloads.base import Needs, Workload
-from hilbench.workloads.formats.iperf3 import ran_to_the_end, read_run
-from hilbench.workloads.formats.iperf3_run import Iperf3Run
-from hilbench.workloads.iperf3_totals import totals
+from hilbench.workloads.formats.network.iperf3 import ran_to_the_end, read_run
+from hilbench.workloads.formats.network.iperf3_run import Iperf3Run
+from hilbench.workloads.network.iperf3_totals import totals
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.settings import DataRate, Duration, Size, amount, whole

@@ -9,9 +9,9 @@ from hilbench.measurement.latency import Latency
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.workloads.base import SHORTEST_WINDOW, Needs, Workload, shares
 from hilbench.workloads.instruments import EdgeReading
+from hilbench.workloads.interrupts.responder import MODULE, interrupt_count, threaded_runs
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Plan
-from hilbench.workloads.responder import MODULE, interrupt_count, threaded_runs
 from hilbench.workloads.settings import Duration, Frequency, Positive, amount
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import parse_cpus

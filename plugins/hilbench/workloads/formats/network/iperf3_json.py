@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from hilbench.errors import InvalidMeasurement
-from hilbench.workloads.formats.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
 from hilbench.workloads.formats.json_document import START, documents, only_document, take_json
+from hilbench.workloads.formats.network.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally, shaped
 
 # iperf3 writes these once for each stream or direction.

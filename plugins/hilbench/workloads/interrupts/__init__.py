@@ -1,0 +1,1 @@
+"""Interrupt latency: the workload, and the kernel module that answers each edge."""
