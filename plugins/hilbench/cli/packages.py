@@ -75,16 +75,16 @@ def qemu() -> None:
 @_mirror_options
 def build(force: bool, **source: Any) -> None:
     """Builds its image, and the arm64 bundle, unless they are in the cache. Prints the image's folder."""
-    from hilbench.virtual import qemu_image
+    from hilbench.virtual.qemu import busybox_image
 
     mirror = _mirror(**source)
-    image, tools = qemu_image.image_folder(), default_bundle(qemu_image.ARCHITECTURE)
+    image, tools = busybox_image.image_folder(), default_bundle(busybox_image.ARCHITECTURE)
     with cache_lock():
-        needs_image, needs_tools = force or not qemu_image.is_built(image), force or not tools.is_dir()
+        needs_image, needs_tools = force or not busybox_image.is_built(image), force or not tools.is_dir()
         if needs_image or needs_tools:
-            with open_archive(qemu_image.ARCHITECTURE, mirror, _say) as archive:
+            with open_archive(busybox_image.ARCHITECTURE, mirror, _say) as archive:
                 if needs_image:
-                    qemu_image.build_image(archive, image)
+                    busybox_image.build_image(archive, image)
                 if needs_tools:
                     build_bundle(archive, tools)
     click.echo(image)

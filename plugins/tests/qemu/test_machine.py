@@ -8,7 +8,7 @@ import pytest
 from labgrid import Environment
 
 from hilbench.errors import BoardFault
-from hilbench.virtual import qemu_image
+from hilbench.virtual.qemu import busybox_image
 from support.project import CHECKOUT
 
 WAITS_IN_UBOOT = """
@@ -67,7 +67,7 @@ def test_a_qemu_that_cannot_start_says_why(machine):
 
 
 def test_an_image_from_other_files_is_out_of_date(machine, monkeypatch):
-    monkeypatch.setattr(qemu_image, "_own_files", lambda: {"init": b"another version"})
+    monkeypatch.setattr(busybox_image, "_own_files", lambda: {"init": b"another version"})
     with pytest.raises(BoardFault, match="run `hilbench qemu build`"):
         machine.target.activate(machine)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from hilbench.cache import cache_folder
 from hilbench.debian.archive import DEBIAN_KEYRING, Mirror, open_archive, unpack
 from hilbench.debian.cache import MANIFEST, cache_lock, replacing
-from hilbench.virtual.qemu_image import ARCHITECTURE, image_folder
+from hilbench.virtual.qemu.busybox_image import ARCHITECTURE, image_folder
 
 # The host's nm reads any ELF file, which spares the llvm package.
 TOOLS = ["LLVM=1", "CC=clang", "NM=nm"]

@@ -1,4 +1,4 @@
-"""The power switch and console of the QEMU machine. A place file loads it with `imports:`."""
+"""The power switch and console of the QEMU machine."""
 
 import atexit
 import select
@@ -16,7 +16,7 @@ from labgrid.util.qmp import QMPError, QMPMonitor
 from pexpect import TIMEOUT
 
 from hilbench.errors import BoardFault
-from hilbench.virtual.qemu_image import DISK, FIRMWARE, image_folder, is_built
+from hilbench.virtual.qemu.busybox_image import DISK, FIRMWARE, image_folder, is_built
 
 _WRITE_PATIENCE = 60
 

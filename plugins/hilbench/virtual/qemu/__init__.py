@@ -1,0 +1,5 @@
+"""The emulated machines. A place file loads their drivers with `imports: [hilbench.virtual.qemu]`."""
+
+from hilbench.virtual.qemu.driver import VirtualQEMUDriver
+
+__all__ = ["VirtualQEMUDriver"]
