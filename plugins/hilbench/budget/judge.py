@@ -15,7 +15,7 @@ from hilbench.measurement.catalogue import COMMON
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import Metric, unknown_metric
 from hilbench.measurement.quantity import Dimension, Quantity, units_of
-from hilbench.measurement.reading import Reading, is_known, read
+from hilbench.measurement.reading import Reading, dimension_in, is_known, names_in, read
 from hilbench.measurement.samples import require_samples
 from hilbench.measurement.span import Span
 from hilbench.measurement.spelling import nearest, suggest
@@ -49,24 +49,26 @@ def faults_of(measurement: Measurement) -> list[str]:
 
 def _check_names(limit: Limit, measurement: Measurement, baselines: Mapping[str, Measurement]) -> None:
     def dimension(of: Measurement, metric: Metric) -> Dimension | None:
-        if metric.name in of.values:
-            return of.values[metric.name].dimension
-        given = [*of.values, *of.unavailable]
+        given = names_in(of)
         # A run that went wrong may lack a workload's own metrics, so only a near miss is surely a slip.
         if not is_known(of, metric) and (not of.faults or nearest(metric.name, [*COMMON, *given], 0.8)):
             raise unknown_metric(metric.name, given)
-        return metric.dimension
+        return dimension_in(of, metric)
 
     kind, target = dimension(measurement, limit.metric), limit.target
     if isinstance(target, Quantity):
         if kind is not None and kind is not target.dimension:
             raise InputError(f"{limit.metric.name} is {kind.value}, but {target} is not; {units_of(kind)}")
         return
-    if target.baseline not in baselines:
+    if target.baseline is not None and target.baseline not in baselines:
         remedy = suggest(target.baseline, baselines) if baselines else "measure it first, under that name"
         raise InputError(f"there is no measurement named {target.baseline!r}; {remedy}")
-    other = dimension(baselines[target.baseline], target.metric)
+    other = dimension(_source(target, measurement, baselines), target.metric)
     require_same(limit.metric.name, kind, target.metric.name, other)
+
+
+def _source(relative: Relative, own: Measurement, baselines: Mapping[str, Measurement]) -> Measurement:
+    return own if relative.baseline is None else baselines[relative.baseline]
 
 
 def _finding(
@@ -76,7 +78,7 @@ def _finding(
     try:
         reading = read(measurement, limit.metric)
         if isinstance(limit.target, Relative):
-            other = _baseline(limit.target, baselines[limit.target.baseline], reading)
+            other = _baseline(limit.target, _source(limit.target, measurement, baselines), reading)
             target, unit = other.span, reading.unit
             condition += f" = {figure(target, unit, (reading.span.low, reading.span.high))}"
             reading = replace(reading, doubt=reading.doubt if other.span.is_exact else other.doubt)
@@ -98,7 +100,7 @@ def _finding(
 
 
 def _baseline(relative: Relative, measurement: Measurement, subject: Reading) -> Reading:
-    """The other measurement's figure, times the factor."""
+    """The other figure, times the factor."""
     try:
         if faults := faults_of(measurement):
             raise InvalidMeasurement("; ".join(faults))
@@ -111,13 +113,18 @@ def _baseline(relative: Relative, measurement: Measurement, subject: Reading) ->
             if count < needed:
                 raise InvalidMeasurement(evidence.too_short(count, needed, evidence.sampling_rate(samples)))
     except InvalidMeasurement as error:
-        raise InvalidMeasurement(f"in the baseline {relative.baseline!r}, {error}") from None
+        where = (
+            f"in the baseline {relative.baseline!r}" if relative.baseline else f"for {relative.metric.name}"
+        )
+        raise InvalidMeasurement(f"{where}, {error}") from None
     alike = relative.factor == 1 and subject.unrounded is not None
     span = reading.against(subject.span) if alike else reading.unrounded or span
     return replace(reading, span=span.times(relative.factor))
 
 
 def _latency_mark(metric: Metric, target: Quantity) -> Quantity | None:
+    if not metric.is_of_latency:
+        return None
     return target if metric.statistic in ("min", "mean", "max", "percentile") else metric.threshold
 
 
@@ -129,6 +136,7 @@ def _describe(limit: Limit, verdict: Verdict, message: str, **figures: Any) -> F
         condition=limit.condition,
         origin=limit.origin,
         baseline=limit.baseline,
+        relative=isinstance(limit.target, Relative),
         message=" ".join(f"{message} ({limit.origin})".splitlines()),
         **figures,
     )

@@ -31,6 +31,8 @@ class Finding(Model):
     """Where the limit lies on a histogram's latency axis."""
     baseline: str | None = None
     """For a relative limit, the name of the other measurement."""
+    relative: bool = False
+    """The limit is a multiple of a figure, of this measurement or another."""
     message: str
     """One line: the metric, its value, the limit, the margin or the cause, and the origin."""
 

@@ -1,10 +1,11 @@
-"""Limits: `METRIC OP QUANTITY`, or `METRIC OP NAME:METRIC` with a factor. Parsed, never evaluated."""
+"""Limits: `METRIC OP QUANTITY`, or `METRIC OP [NAME:]METRIC` with a factor. Parsed, never evaluated."""
 
 import re
 from dataclasses import dataclass
 from fractions import Fraction
 
 from hilbench.errors import InputError
+from hilbench.measurement.catalogue import some_tool_gives
 from hilbench.measurement.names import Metric, parse_metric
 from hilbench.measurement.quantity import NUMBER, Dimension, Quantity, parse_quantity
 from hilbench.measurement.spelling import plain
@@ -13,16 +14,17 @@ MAX_LENGTH = 500
 _OPERATORS = ("<", "<=", ">", ">=", "==")
 _LIMIT = re.compile(r"((?:[^<>=!()]|\([^()]*\))+)([<>=!](?: ?[<>=])*)(.*)")
 _RELATIVE = re.compile(
-    rf"(?:(?P<before>{NUMBER}) ?\* ?)?(?P<name>\w[\w.-]*) ?: ?"
+    rf"(?:(?P<before>{NUMBER}) ?\* ?)?(?:(?P<name>\w[\w.-]*) ?: ?)?"
     rf"(?P<metric>.+?)(?: ?(?P<sign>[*/]) ?(?P<after>{NUMBER}))?"
 )
 
 
 @dataclass(frozen=True)
 class Relative:
-    """A multiple of another measurement's figure."""
+    """A multiple of another figure."""
 
-    baseline: str
+    baseline: str | None
+    """The measurement that has it. None for the same one."""
     metric: Metric
     factor: Fraction
     in_full: str
@@ -76,12 +78,22 @@ def _parse(text: str, origin: str) -> Limit:
     if re.search("[<>=]", re.sub(r"\([^()]*\)", "", right)):
         raise InputError("a limit has one comparison; write each as a limit of its own")
     metric = parse_metric(match[1])
-    if ":" in right:
+    if ":" in right or _names_a_metric(right, metric):
         return Limit(metric, operator, _relative(right, metric), origin)
     quantity = parse_quantity(right, metric.dimension)
     if metric.statistic == "share":
         _check_share(operator, quantity)
     return Limit(metric, operator, quantity, origin)
+
+
+def _names_a_metric(text: str, subject: Metric) -> bool:
+    """A lone word beside one of our metrics is more likely a slip, which is best told before the run."""
+    match = _RELATIVE.fullmatch(text)
+    if match is None or not match["metric"][0].isalpha():
+        return False
+    name = match["metric"]
+    is_one = re.fullmatch(r"share ?\(.*\)|[^\s()]+", name) and not re.search("[*+,]", name.partition("[")[0])
+    return bool(is_one and (re.search(r"[.\[(]", name) or some_tool_gives(name) or not subject.dimension))
 
 
 def _check_share(operator: str, quantity: Quantity) -> None:
@@ -100,7 +112,9 @@ def _relative(text: str, subject: Metric) -> Relative:
         raise InputError("a factor must lie between 1e-12 and 1e12")
     metric = parse_metric(match["metric"])
     require_same(subject.name, subject.dimension, metric.name, metric.dimension)
-    tidied = f"{match['name']}:{metric.name}"
+    if not match["name"] and metric == subject:
+        raise InputError(f"{metric.name} is compared with itself; name another metric, or NAME:{metric.name}")
+    tidied = f"{match['name']}:{metric.name}" if match["name"] else metric.name
     if match["before"]:
         tidied = f"{match['before']} * {tidied}"
     if match["after"]:

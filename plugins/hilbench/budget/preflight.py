@@ -6,14 +6,15 @@ from hilbench.budget import evidence
 from hilbench.budget.limit import Limit
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.distribution import no_distribution
-from hilbench.measurement.quantity import Quantity
+from hilbench.measurement.quantity import Dimension, Quantity
 from hilbench.measurement.span import Span
 
 
 def reach(limits: Sequence[Limit]) -> Quantity | None:
     """The largest latency that a histogram must have a bucket for. It has to end above this."""
     marks = [limit.metric.threshold or limit.target for limit in limits if limit.metric.needs_distribution]
-    return max((mark for mark in marks if isinstance(mark, Quantity)), key=lambda q: q.exact, default=None)
+    times = [mark for mark in marks if isinstance(mark, Quantity) and mark.dimension is Dimension.TIME]
+    return max(times, key=lambda mark: mark.exact, default=None)
 
 
 def preflight(
@@ -40,7 +41,7 @@ def _problem(
     metric, index = limit.metric, limit.metric.series
     if samples is not None and index is not None and index >= len(samples):
         return f"there is no latency[{index}]: the run has {len(samples)} series, counted from 0"
-    if not metric.needs_distribution:
+    if not metric.needs_distribution or not metric.is_of_latency:
         return ""
     if not histogram:
         return no_distribution("the workload", verb="gives")

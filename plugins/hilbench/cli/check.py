@@ -15,7 +15,7 @@ from hilbench.cli.status import Status
 from hilbench.errors import InputError
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import unknown_metric
-from hilbench.measurement.reading import is_known
+from hilbench.measurement.reading import is_known, names_in
 from hilbench.measurement.spelling import plain
 
 _COLOURS = {"pass": "green", "fail": "red", "invalid": "yellow", "not observed": "yellow"}
@@ -85,7 +85,7 @@ def _refuse_unknown_metrics(limits: Sequence[Limit], measurement: Measurement) -
     """All the names of a built-in reader are known, even where the file is too bad to give any."""
     for limit in limits:
         if not is_known(measurement, limit.metric):
-            error = unknown_metric(limit.metric.name, [*measurement.values, *measurement.unavailable])
+            error = unknown_metric(limit.metric.name, names_in(measurement))
             raise bad_limit(limit, error)
 
 

@@ -10,7 +10,7 @@ from hilbench.measurement.quantity import Quantity
 
 def is_maximum(limit: Limit) -> bool:
     is_ceiling = limit.operator in ("<", "<=") and isinstance(limit.target, Quantity)
-    return is_ceiling and limit.metric.statistic in ("max", "jitter")
+    return is_ceiling and limit.metric.is_of_latency and limit.metric.statistic in ("max", "jitter")
 
 
 def parse_maximum(text: str) -> Limit:

@@ -16,6 +16,7 @@ from hilbench.history.query import Filter, IndexEntry, matching_entries, results
 from hilbench.history.regression.trend import convert
 from hilbench.history.store import History
 from hilbench.history.wording import printable, when
+from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import STORED
 from hilbench.measurement.units import is_convertible
 from hilbench.text import count
@@ -49,7 +50,7 @@ class Calibration:
         results = [results_of(self.history, entry.row) for entry in entries]
         judgements = self._judgements(entries[-1])
         findings = [finding for judgement in judgements for finding in judgement.findings]
-        kept = [f for f in findings if f.baseline or f.condition.startswith("==") or _is_sanity_check(f)]
+        kept = [f for f in findings if f.baseline or f.relative or _is_exact_or_sanity_check(f)]
         sides = {f.metric: results[-1].get(f.metric) for f in findings if f not in kept}
         unlimited = {name: results[-1][name] for name in _unlimited(results[-1])} if not findings else {}
         lines = [
@@ -90,7 +91,8 @@ class Calibration:
             limit = max(values) * (1 + self.margin) if side > 0 else min(values) / (1 + self.margin)
             if metric.startswith("share(") and side > 0:
                 # A run must be long enough to show the share: about 3 / p samples.
-                counts = [each["latency.count"]["value"] for each in results if "latency.count" in each]
+                counted = f"{parse_metric(metric).of or 'latency'}.count"
+                counts = [each[counted]["value"] for each in results if counted in each]
                 limit = min(max(limit, 100 * 3 * (1 + self.margin) / min(counts, default=math.inf)), 100)
             rounded = Context(prec=2, rounding=ROUND_CEILING if side > 0 else ROUND_FLOOR)
             figure = f"{rounded.normalize(Decimal(f'{limit:.12g}')):f} {unit}".strip()
@@ -103,8 +105,8 @@ def _count_runs(entries: Sequence[IndexEntry]) -> int:
     return len({(run, context, turn) for (run, context, _), times in turns.items() for turn in range(times)})
 
 
-def _is_sanity_check(finding: Finding) -> bool:
-    return is_latency(finding.metric) and finding.condition.startswith(">")
+def _is_exact_or_sanity_check(finding: Finding) -> bool:
+    return finding.condition.startswith(("==", ">") if is_latency(finding.metric) else "==")
 
 
 def _unlimited(results: dict[str, Any]) -> list[str]:

@@ -83,4 +83,5 @@ def worse_by_unit(unit: str) -> tuple[int, ...]:
 
 def is_latency(metric: str) -> bool:
     """Less of these is never worse, whatever lower limit a test sets as a sanity check."""
-    return re.fullmatch(r"(latency|jitter)(\[\d+\])?\.(min|mean|max|p[\d.]+)", metric) is not None
+    subject = r"(latency|jitter)(\[\d+\])?|(topic|path|node)\[.+\]\.(latency|jitter|callback)"
+    return re.fullmatch(rf"({subject})\.(min|mean|max|p[\d.]+)", metric) is not None

@@ -53,6 +53,11 @@ class Range(Model):
 class Measurement(Model):
     tool: str
     latency: Latency | None = None
+    distributions: dict[str, Latency] = {}
+    """Other samples by name, in any unit. `path[drive].latency` gives `path[drive].latency.p99`, `.max`, ...
+
+    `unavailable` may hold such a name too, for all of its metrics.
+    """
     values: dict[str, Quantity] = {}
     """Every other metric by name: `cpu`, `rss.max`, `throughput`, `throughput[0]`, ..."""
     unavailable: dict[str, str] = {}

@@ -41,20 +41,21 @@ def all_metrics(measurement: Measurement) -> dict[str, Quantity]:
 
 
 def latency_readings(measurement: Measurement) -> Iterator[tuple[Metric, Reading]]:
-    """The usual latency metrics that this run has, including those known only as a range."""
-    if measurement.latency is None:
-        return
-    for index in ("", *(f"[{n}]" for n in range(len(measurement.latency.series)))):
-        names = [f"latency{index}.{statistic}" for statistic in STATISTICS]
-        for listed in map(parse_metric, names if index else [*names, "jitter.max"]):
+    """The usual metrics of this run's distributions, including those known only as a range."""
+    subjects = [*measurement.distributions]
+    if measurement.latency is not None:
+        subjects[:0] = ["latency", *(f"latency[{n}]" for n in range(len(measurement.latency.series)))]
+    for subject in subjects:
+        names = [f"{subject}.{statistic}" for statistic in STATISTICS]
+        for listed in map(parse_metric, [*names, "jitter.max"] if subject == "latency" else names):
             with suppress(InvalidMeasurement):
                 yield listed, read(measurement, listed)
         with suppress(InvalidMeasurement):
-            yield from _percentiles(measurement, index)
+            yield from _percentiles(measurement, subject)
 
 
-def _percentiles(measurement: Measurement, index: str) -> Iterator[tuple[Metric, Reading]]:
-    wanted = [parse_metric(f"latency{index}.{percentile}") for percentile in PERCENTILES]
+def _percentiles(measurement: Measurement, subject: str) -> Iterator[tuple[Metric, Reading]]:
+    wanted = [parse_metric(f"{subject}.{percentile}") for percentile in PERCENTILES]
     median = read(measurement, wanted[0])  # its samples are sorted once for all the percentiles
     if median.samples is None:
         return

@@ -17,6 +17,9 @@ _SHARE = re.compile(rf"share ?\( ?latency ?{_INDEX} ?([<>] ?=?) ?([^()]*?) ?\)")
 _STATISTIC = re.compile(rf"(latency|jitter){_INDEX}(?:\.(.*))?")
 _PERCENTILE = re.compile(r"p([0-9]{1,9}(?:\.[0-9]{1,12})?)")
 _NAME = re.compile(r"[^\W\d][\w./-]*(?:\[[^\[\]]+\][\w./-]*)*")
+_NAMED_SHARE = re.compile(r"share ?\( ?([^<>()]+?) ?([<>] ?=?) ?([^()]*?) ?\)")
+_NAMED_STATISTIC = re.compile(rf"(.+)\.({'|'.join(STATISTICS)}|{_PERCENTILE.pattern})")
+_BY_TOPIC = re.compile(r"^(share ?\( ?)?(latency|jitter) ?\[(/[^\[\]]*)\]")
 
 
 @dataclass(frozen=True)
@@ -24,19 +27,26 @@ class Metric:
     name: str
     """Tidied."""
     statistic: str | None = None
-    """One of STATISTICS, or jitter, percentile or share. None for a metric that is not about latency."""
+    """One of STATISTICS, or jitter, percentile or share. None for any other name."""
     series: int | None = None
     quantile: Fraction | None = None
     threshold: Quantity | None = None
     side: str = ">="
     """Which samples a share counts, relative to its threshold."""
+    of: str | None = None
+    """The distribution that it is read from, unless a value has the whole name. None for `latency`."""
 
     @property
     def dimension(self) -> Dimension | None:
         """None where only the measurement can tell."""
-        if self.statistic is None:
+        if self.statistic is None or (self.of and self.statistic != "share"):
             return VALUES.get(self.name)
         return {"share": Dimension.RATIO, "count": Dimension.COUNT}.get(self.statistic, Dimension.TIME)
+
+    @property
+    def is_of_latency(self) -> bool:
+        """Whether it is read from the measurement's own `latency`."""
+        return self.statistic is not None and self.of is None
 
     @property
     def needs_distribution(self) -> bool:
@@ -46,13 +56,22 @@ class Metric:
 @lru_cache(maxsize=1024)
 def parse_metric(text: str) -> Metric:
     """Raises InputError for a name that no measurement can have."""
-    name = plain(text)
+    name = _BY_TOPIC.sub(r"\1topic[\3].\2", plain(text))
     if match := _STATISTIC.fullmatch(name):
         return _statistic(name, match[1], None if match[2] is None else int(match[2]), match[3] or "")
     if "(" in name.partition("[")[0]:
         return _share(name)
     if not _NAME.fullmatch(name) or _is_slip(name):
         raise unknown_metric(name)
+    return _named_statistic(name)
+
+
+def _named_statistic(name: str) -> Metric:
+    match = _NAMED_STATISTIC.fullmatch(name)
+    if match and match[3] is None:
+        return Metric(name, match[2], of=match[1])
+    if match and 0 < (quantile := Fraction(match[3]) / 100) < 1:
+        return Metric(name, "percentile", quantile=quantile, of=match[1])
     return Metric(name)
 
 
@@ -82,11 +101,20 @@ def _subject(family: str, series: int | None) -> str:
 def _share(name: str) -> Metric:
     match = _SHARE.fullmatch(name)
     if match is None:
-        raise InputError(f"there is no metric {name!r}; write a share as share(latency >= 70 us)")
+        return _named_share(name)
     series, side = None if match[1] is None else int(match[1]), match[2].replace(" ", "")
     threshold = parse_quantity(match[3], Dimension.TIME)
     tidied = f"share({_subject('latency', series)} {side} {threshold.in_full})"
     return Metric(tidied, "share", series, threshold=threshold, side=side)
+
+
+def _named_share(name: str) -> Metric:
+    match = _NAMED_SHARE.fullmatch(name)
+    of = match[1] if match else ""
+    if not match or not _NAME.fullmatch(of) or of in VALUES or _STATISTIC.fullmatch(of) or _is_slip(of):
+        raise InputError(f"there is no metric {name!r}; write a share as share(latency >= 70 us)")
+    side, threshold = match[2].replace(" ", ""), parse_quantity(match[3])
+    return Metric(f"share({of} {side} {threshold.in_full})", "share", threshold=threshold, side=side, of=of)
 
 
 def _statistic(name: str, family: str, series: int | None, statistic: str) -> Metric:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from hilbench.errors import InvalidMeasurement
-from hilbench.measurement.catalogue import some_tool_gives
+from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.measurement.catalogue import STATISTICS, some_tool_gives
 from hilbench.measurement.confidence import nearest_rank
 from hilbench.measurement.distribution import Distribution
 from hilbench.measurement.latency import Latency, Series
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import Metric, unknown_metric
-from hilbench.measurement.quantity import Quantity, exactly
+from hilbench.measurement.quantity import Dimension, Quantity, exactly, units_of
 from hilbench.measurement.span import Span
 from hilbench.measurement.spelling import nearest
 from hilbench.measurement.units import UNITS
@@ -47,10 +47,37 @@ class Reading:
 
 def is_known(measurement: Measurement, metric: Metric) -> bool:
     """Whether the name is a real one, though this run may not have it."""
-    given = (*measurement.values, *measurement.unavailable)
+    given = names_in(measurement)
+    if metric.of and _without_index(metric.of) in map(_without_index, _distribution_names(measurement)):
+        return True
+    if metric.of and metric.threshold is not None:
+        return some_tool_gives(f"{metric.of}.max") and not nearest(metric.of, measurement.distributions, 0.9)
     if metric.dimension is not None or _without_index(metric.name) in map(_without_index, given):
         return True
     return some_tool_gives(metric.name) and nearest(metric.name, given, cutoff=0.9) is None
+
+
+def names_in(measurement: Measurement) -> list[str]:
+    """For suggestions: the names beside `latency` that the measurement knows, with or without a figure."""
+    usual = (*STATISTICS, "p50", "p99")
+    of_samples = [f"{name}.{statistic}" for name in measurement.distributions for statistic in usual]
+    return [*dict.fromkeys([*measurement.values, *of_samples, *measurement.unavailable])]
+
+
+def _distribution_names(measurement: Measurement) -> list[str]:
+    return [*measurement.distributions, *measurement.unavailable]
+
+
+def dimension_in(measurement: Measurement, metric: Metric) -> Dimension | None:
+    """Raises InputError for a share whose threshold does not fit the samples."""
+    if metric.name in measurement.values:
+        return measurement.values[metric.name].dimension
+    if metric.of is None or metric.of not in measurement.distributions:
+        return metric.dimension
+    kind = UNITS[measurement.distributions[metric.of].unit][0]
+    if metric.threshold is not None and metric.threshold.dimension is not kind:
+        raise InputError(f"{metric.of} is {kind.value}, but {metric.threshold} is not; {units_of(kind)}")
+    return {"share": Dimension.RATIO, "count": Dimension.COUNT}.get(str(metric.statistic), kind)
 
 
 def _without_index(name: str) -> str:
@@ -67,20 +94,32 @@ def read(measurement: Measurement, metric: Metric) -> Reading:
     if (value := measurement.values.get(metric.name)) is not None:
         return Reading(Span.at(value.exact), value.unit)
     if not is_known(measurement, metric):
-        raise unknown_metric(metric.name, [*measurement.values, *measurement.unavailable])
-    if metric.statistic is None or measurement.latency is None:
-        given = [*(["latency"] if measurement.latency else []), *measurement.values]
-        listed = ", ".join(given[:12]) + (", ..." if len(given) > 12 else "")
-        reason = measurement.unavailable.get("latency") if metric.statistic else None
-        raise InvalidMeasurement(
-            reason or f"{measurement.tool} gave no {metric.name}; it gave {listed or 'nothing'}"
-        )
-    latency = measurement.latency
+        raise unknown_metric(metric.name, names_in(measurement))
+    latency = _samples_of(measurement, metric)
+    dimension_in(measurement, metric)
+    if metric.of and not all(one.count > 0 for one in latency.series if not one.excluded):
+        raise InvalidMeasurement(f"{metric.of} has no samples")
     series = counted_series(latency, metric.series)
     if metric.needs_distribution:
         samples = Samples(series, Distribution(series, measurement.tool), UNITS[latency.unit][1])
         return read_distribution(samples, metric, latency.unit)
     return _summary(series, metric, latency)
+
+
+def _samples_of(measurement: Measurement, metric: Metric) -> Latency:
+    if metric.of in measurement.unavailable:
+        raise InvalidMeasurement(measurement.unavailable[metric.of])
+    if metric.of in measurement.distributions:
+        return measurement.distributions[metric.of]
+    if metric.is_of_latency and measurement.latency is not None:
+        return measurement.latency
+    if metric.is_of_latency and "latency" in measurement.unavailable:
+        raise InvalidMeasurement(measurement.unavailable["latency"])
+    given = [*(["latency"] if measurement.latency else []), *measurement.distributions, *measurement.values]
+    alike = [name for name in given if _without_index(name) == _without_index(metric.of or metric.name)]
+    given = alike or given
+    listed = ", ".join(given[:12]) + (", ..." if len(given) > 12 else "")
+    raise InvalidMeasurement(f"{measurement.tool} gave no {metric.name}; it gave {listed or 'nothing'}")
 
 
 def counted_series(latency: Latency, index: int | None) -> list[Series]:

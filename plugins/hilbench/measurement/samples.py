@@ -20,6 +20,8 @@ def _is_empty(measurement: Measurement) -> bool:
     if measurement.latency is not None:
         return not any(series.count > 0 and not series.excluded for series in measurement.latency.series)
     names = [*measurement.values, *measurement.ranges]
+    if measurement.distributions and not names:
+        return not any(one.count > 0 for each in measurement.distributions.values() for one in each.series)
     counts = (_COUNT.fullmatch(name) for name, figure in measurement.values.items() if figure.value <= 0)
     for count in filter(None, counts):
         # A count of something else, as in errors.count, may well be 0.

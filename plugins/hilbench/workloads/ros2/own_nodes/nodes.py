@@ -212,6 +212,7 @@ class Nodes(RosWorkload):
         return (
             measurement.replace(
                 latency=seen.latency,
+                distributions=measurement.distributions | seen.distributions,
                 values=measurement.values | seen.values,
                 unavailable=measurement.unavailable | seen.unavailable,
             )

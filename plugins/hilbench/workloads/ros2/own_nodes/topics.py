@@ -12,7 +12,6 @@ from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally
 from hilbench.workloads.ros2.own_nodes.graph import Graph
-from hilbench.workloads.ros2.own_nodes.topic_percentiles import with_percentiles
 from hilbench.workloads.ros2.pace import HANG_SECONDS, OLD_BUILD, kept_pace, never_silent
 from hilbench.workloads.ros2.run_report import NetworkUsage, RunReport
 from hilbench.workloads.settings import Duration, Settings, amount
@@ -88,9 +87,17 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str
     latency = _latency(pairs)
     if isinstance(latency, str):
         figures["latency"] = latency
-    measurement = Measurement(
+    distributions = {}
+    for topic, seen in pairs:
+        name = f"topic[{topic.name}].latency"
+        if (flaw := _without_latency(topic, seen) or _bad_stamps(seen)) or seen.latency_ns is None:
+            figures[name] = flaw or ""
+        else:
+            distributions[name] = Latency(unit="ns", series=(seen.latency_ns,))
+    return Measurement(
         tool="nodes",
         latency=None if isinstance(latency, str) else latency,
+        distributions=distributions,
         values={name: value for name, value in figures.items() if isinstance(value, Quantity)},
         unavailable={name: why for name, why in figures.items() if isinstance(why, str)},
         notes=tuple(
@@ -104,10 +111,6 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str
         *map(_heard, report.topics),
         *(check for topic, seen in pairs for check in _kept_period(topic, seen, least_rate)),
     )
-    for topic, seen in pairs:
-        samples = _without_latency(topic, seen) or _bad_stamps(seen) or seen.latency_ns or ""
-        measurement = with_percentiles(measurement, topic.name, samples)
-    return measurement
 
 
 def failed_by_nodes(topics: Sequence[Topic], report: ObserverReport, least_rate: str) -> list[str]:
