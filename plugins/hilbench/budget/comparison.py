@@ -89,7 +89,7 @@ class Comparison:
         return distance if holds else -distance
 
     def headroom(self, holds: bool) -> float | None:
-        return float(self._room(holds) / self.target.low) if self.target.low > 0 else None
+        return float(self._room(holds) / abs(self.target.low)) if self.target.low else None
 
     def _margin(self, holds: bool) -> str:
         distance = abs(self._room(holds))
@@ -97,7 +97,7 @@ class Comparison:
         if not distance:
             return "at the limit" if holds else "at the limit, which is itself excluded"
         amount = ("" if exact else "at least ") + figure(Span.at(distance), self.unit)
-        if self.target.low > 0 and UNITS[self.unit][0] is not Dimension.RATIO:
+        if self.target.low > 0 and UNITS[self.unit][0] not in (Dimension.RATIO, Dimension.TEMPERATURE):
             amount += f" ({number(100 * distance / self.target.low, 3)} %)"
         if holds:
             return f"within it by {amount}"

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from hilbench.errors import InputError
 from hilbench.measurement.catalogue import some_tool_gives
-from hilbench.measurement.names import Metric, parse_metric
+from hilbench.measurement.names import Metric, may_be_negative, parse_metric
 from hilbench.measurement.quantity import NUMBER, Dimension, Quantity, parse_quantity
 from hilbench.measurement.spelling import plain
 
@@ -80,7 +80,7 @@ def _parse(text: str, origin: str) -> Limit:
     metric = parse_metric(match[1])
     if ":" in right or _names_a_metric(right, metric):
         return Limit(metric, operator, _relative(right, metric), origin)
-    quantity = parse_quantity(right, metric.dimension)
+    quantity = parse_quantity(right, metric.dimension, signed=may_be_negative(metric.name))
     if metric.statistic == "share":
         _check_share(operator, quantity)
     return Limit(metric, operator, quantity, origin)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from decimal import Context, Decimal
 from fractions import Fraction
 
+from hilbench.measurement.scaling import suited_unit
 from hilbench.measurement.span import Span
 from hilbench.measurement.units import UNITS
 
@@ -16,17 +17,22 @@ def number(value: Fraction, digits: int = 4) -> str:
 
 
 def figure(span: Span, unit: str, apart_from: Iterable[Fraction] = ()) -> str:
-    """With enough digits to show on which side of each of the other values it lies."""
-    scale = UNITS[unit][1]
-    others = [other / scale for other in apart_from]
-    ends = [_telling(end / scale, others) for end in (span.low, span.high)]
-    return f"{' to '.join(dict.fromkeys(ends))} {unit}".strip()
+    """With enough digits to show on which side of each of the other values it lies.
+
+    Near one of them it stays in `unit`, to be compared at a glance. Elsewhere it takes a unit that suits it.
+    """
+    size, marks = max(abs(span.low), abs(span.high)), list(apart_from)
+    is_near = any(abs(mark) / 10 <= size <= abs(mark) * 10 for mark in marks)
+    shown = unit if is_near else suited_unit(size, unit)
+    scale, digits = UNITS[shown][1], 4 if shown == unit else 3
+    ends = [_telling(end / scale, [mark / scale for mark in marks], digits) for end in (span.low, span.high)]
+    return f"{' to '.join(dict.fromkeys(ends))} {shown}".strip()
 
 
-def _telling(value: Fraction, others: list[Fraction]) -> str:
+def _telling(value: Fraction, others: list[Fraction], least_digits: int) -> str:
     """The shortest text whose rounding error is small beside the distance to each of the others."""
     gap = min((abs(value - other) for other in others), default=abs(value))
-    texts = (number(value, digits) for digits in range(4, 60))
+    texts = (number(value, digits) for digits in range(least_digits, 60))
     return next((text for text in texts if 20 * abs(Fraction(text) - value) <= gap), number(value))
 
 

@@ -88,7 +88,8 @@ class Calibration:
         values = [convert(row["value"], row["unit"], unit) for row in sound]
         seen = printable(f"# seen {min(values):.6g} to {max(values):.6g} {unit}".strip())
         for side in worse_side(metric, last["floor"], last["ceiling"]) or worse_by_unit(unit):
-            limit = max(values) * (1 + self.margin) if side > 0 else min(values) / (1 + self.margin)
+            worst = max(values) if side > 0 else min(values)
+            limit = worst * (1 + self.margin) if side * worst > 0 else worst / (1 + self.margin)
             if metric.startswith("share(") and side > 0:
                 # A run must be long enough to show the share: about 3 / p samples.
                 counted = f"{parse_metric(metric).of or 'latency'}.count"

@@ -14,9 +14,25 @@ from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.reading import read
 from hilbench.measurement.record import Record
-from hilbench.measurement.units import UNITS, Dimension
+from hilbench.measurement.units import UNITS, Dimension, is_growth
 
-_USUALLY_WORSE = {"cpu": 1, "rss.max": 1, "lost": 1, "elapsed": 1, "throughput": -1, "rate": -1}
+_USUALLY_WORSE = {
+    "cpu": 1,
+    "rss.max": 1,
+    "rss.growth": 1,
+    "lost": 1,
+    "elapsed": 1,
+    "throughput": -1,
+    "rate": -1,
+}
+_COSTS = (
+    Dimension.TIME,
+    Dimension.SIZE,
+    Dimension.TEMPERATURE,
+    Dimension.POWER,
+    Dimension.ENERGY,
+    Dimension.CURRENT,
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +92,7 @@ def worse_side(metric: str, floor: float | None, ceiling: float | None) -> tuple
 def worse_by_unit(unit: str) -> tuple[int, ...]:
     """A guess, for a workload's own metric."""
     kind = UNITS[unit][0]
-    if kind in (Dimension.TIME, Dimension.SIZE):
+    if kind in _COSTS or is_growth(unit):
         return (1,)
     return (-1,) if kind in (Dimension.DATA_RATE, Dimension.FREQUENCY) else ()
 

@@ -5,6 +5,7 @@ from datetime import datetime, timezone
 
 from hilbench.budget.wording import number
 from hilbench.measurement.quantity import Quantity, exactly
+from hilbench.measurement.scaling import suited
 from hilbench.text import count
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -15,6 +16,7 @@ def ungated_headline(metrics: int) -> str:
 
 
 def shown(quantity: Quantity) -> str:
+    quantity = suited(quantity)
     return with_unit(quantity.value, quantity.unit)
 
 

@@ -20,6 +20,8 @@ def amount(name: str, text: object, dimension: Dimension, *, may_be_zero: bool =
         value = float(parse_quantity(str(text), dimension).exact)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    if value < 0:
+        raise InputError(f"{name}: {text!r} is negative; write zero or more")
     if not value and not may_be_zero:
         raise InputError(f"{name}: {text!r} must be more than zero")
     return value

@@ -14,7 +14,9 @@ VALUES = {
     "lost": Dimension.COUNT,
 }
 """Metrics beside latency that mean the same for every tool."""
-COMMON = (*(f"latency.{name}" for name in (*STATISTICS, *PERCENTILES)), "jitter.max", *VALUES)
+# A user's workload may give these as plain numbers, so only the measurement tells their dimension.
+_GAUGES = ("rss.growth", "temperature.max", "power.mean", "power.max", "energy")
+COMMON = (*(f"latency.{name}" for name in (*STATISTICS, *PERCENTILES)), "jitter.max", *VALUES, *_GAUGES)
 UNPROVEN = "Zero-copy is UNPROVEN"
 """Begins the note of a measurement whose test accepts that."""
 
@@ -32,4 +34,4 @@ _SPECIFIC = re.compile(
 
 
 def some_tool_gives(name: str) -> bool:
-    return name in VALUES or _SPECIFIC.fullmatch(name) is not None
+    return name in VALUES or name in _GAUGES or _SPECIFIC.fullmatch(name) is not None

@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from hilbench.errors import InputError
-from hilbench.measurement.catalogue import COMMON, PERCENTILES, STATISTICS, VALUES
+from hilbench.measurement.catalogue import COMMON, PERCENTILES, STATISTICS, VALUES, some_tool_gives
 from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity
 from hilbench.measurement.spelling import nearest, plain, suggest
 
@@ -73,6 +73,12 @@ def _named_statistic(name: str) -> Metric:
     if match and 0 < (quantile := Fraction(match[3]) / 100) < 1:
         return Metric(name, "percentile", quantile=quantile, of=match[1])
     return Metric(name)
+
+
+def may_be_negative(name: str) -> bool:
+    """Whether a metric can be in any unit: a growth, or a user's own figure such as an offset."""
+    is_ours = _STATISTIC.fullmatch(name) or _SHARE.fullmatch(name) or some_tool_gives(name)
+    return name.endswith(".growth") or not is_ours
 
 
 def unknown_metric(name: str, others: Iterable[str] = ()) -> InputError:

@@ -9,7 +9,17 @@ from pydantic import ValidationInfo, field_validator
 from hilbench.errors import InputError
 from hilbench.measurement.model import Model
 from hilbench.measurement.spelling import plain, suggest
-from hilbench.measurement.units import AMBIGUOUS, UNITS, Dimension, canonical, missing, units_in
+from hilbench.measurement.units import (
+    AMBIGUOUS,
+    OTHER_TEMPERATURE,
+    UNITS,
+    Dimension,
+    canonical,
+    has_sign,
+    is_growth,
+    missing,
+    units_in,
+)
 
 __all__ = ["NUMBER", "STORED", "Dimension", "Quantity", "exactly", "parse_quantity", "units_of"]
 
@@ -17,7 +27,7 @@ STORED = "stored"
 """The validation context for what was saved earlier. It opens even if the package of a unit is gone."""
 MAX_LENGTH = 100
 NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
-_QUANTITY = re.compile(rf"\+?({NUMBER}) ?([^0-9.]*)")
+_QUANTITY = re.compile(rf"(?:\+|(-) ?)?({NUMBER}) ?([^0-9.]*)")
 
 
 def exactly(number: int | float) -> Fraction:
@@ -53,7 +63,7 @@ class Quantity(Model):
 
     @property
     def exact(self) -> Fraction:
-        """In the dimension's base unit: seconds, bytes, bit/s, Hz, or a fraction of one."""
+        """In the dimension's base unit: seconds, bytes, bit/s, Hz, V, A, W, J, °C, or a fraction of one."""
         return exactly(self.value) * UNITS[self.unit][1]
 
     def to(self, unit: str) -> float:
@@ -79,11 +89,15 @@ def units_of(dimension: Dimension) -> str:
     """Advice on what to write."""
     if dimension is Dimension.COUNT:
         return "write a plain number"
-    return f"use one of {', '.join(units_in(dimension))}"
+    advice = f"use one of {', '.join(unit for unit in units_in(dimension) if not is_growth(unit))}"
+    return f"{advice}, or a size with /min, /h or /d" if dimension is Dimension.DATA_RATE else advice
 
 
-def parse_quantity(text: str, dimension: Dimension | None = None) -> Quantity:
-    """Reads "70 us". Raises InputError for anything else, and for a dimension other than the one given."""
+def parse_quantity(text: str, dimension: Dimension | None = None, *, signed: bool = False) -> Quantity:
+    """Reads "70 us". Raises InputError for anything else, and for a dimension other than the one given.
+
+    A temperature, a growth or an electrical quantity may be negative. With `signed`, any may.
+    """
     if len(text) > MAX_LENGTH:
         raise InputError(f"{text[:20]!r}... is too long for a quantity: the most is {MAX_LENGTH} characters")
     tidy = plain(text)
@@ -91,10 +105,13 @@ def parse_quantity(text: str, dimension: Dimension | None = None) -> Quantity:
     if match is None:
         raise InputError(f"{text!r} {_why_not(tidy)}")
     try:
-        unit = _unit(re.sub(" ?/ ?", "/", match[2]), dimension)
+        unit = _unit(re.sub(" ?/ ?|(?:^| )per ", "/", match[3]), dimension)
     except InputError as error:
         raise InputError(f"{text!r}: {error}") from None
-    quantity = Quantity(value=int(match[1]) if match[1].isdigit() else float(match[1]), unit=unit)
+    size = int(match[2]) if match[2].isdigit() else float(match[2])
+    quantity = Quantity(value=-size if match[1] and size else size, unit=unit)
+    if match[1] and not (signed or has_sign(unit)):
+        raise InputError(f"{text!r} is negative; write zero or more")
     if dimension is not None and quantity.dimension is not dimension:
         problem = f"is not {dimension.value}" if unit else f"has no unit, and {dimension.value} needs one"
         raise InputError(f"{text!r} {problem}; {units_of(dimension)}")
@@ -107,8 +124,11 @@ def _unit(spelling: str, dimension: Dimension | None) -> str:
         return unit
     if dimension is Dimension.COUNT:
         raise InputError(f"a count takes no unit; {units_of(dimension)}")
-    if spelling in AMBIGUOUS:
-        raise InputError(f"the unit {spelling!r} is ambiguous; write {AMBIGUOUS[spelling]}")
+    if OTHER_TEMPERATURE.fullmatch(spelling) or (spelling == "K" and dimension is Dimension.TEMPERATURE):
+        raise InputError("a temperature is in degrees Celsius; write it as 80 °C or 80 degC")
+    for part in (spelling, spelling.partition("/")[0]):
+        if part in AMBIGUOUS:
+            raise InputError(f"the unit {part!r} is ambiguous; write {AMBIGUOUS[part]}")
     known = units_in(dimension) if dimension else UNITS
     raise InputError(f"{spelling!r} is not a unit; {suggest(spelling, filter(None, known))}")
 
@@ -121,6 +141,4 @@ def _why_not(text: str) -> str:
         )
     if re.search(r"[0-9][ '_][0-9]", text):
         return "has a separator between its digits; leave it out, as in 1000"
-    if re.match(r"- ?[0-9.]", text):
-        return "is negative; write zero or more"
     return "is not a number with a unit, such as '70 us'"

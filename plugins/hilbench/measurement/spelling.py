@@ -15,9 +15,10 @@ _SIGNS = {
     "】": "]",
     "×": "*",
     "÷": "/",
-    "−": "-",
+    **dict.fromkeys("−–", "-"),
     "μ": "u",
     "祍": "us",  # the bytes of Windows-1252's µs, in a file that is read as GBK
+    "癈": "°C",  # and those of its °C
 }
 
 

@@ -1,14 +1,14 @@
 """The units that quantities are kept in, and the other ways to spell them.
 
 A table gives each dimension's units, with their sizes in that dimension's base unit. Other packages add
-tables through the entry point group `hilbench.units`.
+tables through the entry point group `hilbench.units`, and a project through `add_units`.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 from importlib.metadata import entry_points
 from typing import ClassVar
 
@@ -30,6 +30,10 @@ class Dimension:
     DATA_RATE: ClassVar["Dimension"]
     FREQUENCY: ClassVar["Dimension"]
     VOLTAGE: ClassVar["Dimension"]
+    CURRENT: ClassVar["Dimension"]
+    POWER: ClassVar["Dimension"]
+    ENERGY: ClassVar["Dimension"]
+    TEMPERATURE: ClassVar["Dimension"]
 
 
 Dimension.TIME = Dimension("a time")
@@ -39,6 +43,10 @@ Dimension.SIZE = Dimension("a size")
 Dimension.DATA_RATE = Dimension("a data rate")
 Dimension.FREQUENCY = Dimension("a rate")
 Dimension.VOLTAGE = Dimension("a voltage")
+Dimension.CURRENT = Dimension("a current")
+Dimension.POWER = Dimension("a power")
+Dimension.ENERGY = Dimension("an energy")
+Dimension.TEMPERATURE = Dimension("a temperature")
 
 _Unit = tuple[Dimension, Fraction]
 
@@ -47,6 +55,13 @@ _NAME = re.compile(r"[^\s\d.,<>=!:*()]*")
 _DECIMAL = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 _BINARY = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 _BYTES = {f"{prefix}B": scale for prefix, scale in (_DECIMAL | _BINARY).items()}
+_METRIC: dict[str, Fraction | int] = {"u": Fraction(1, 10**6), "m": Fraction(1, 10**3), "": 1, "k": 10**3}
+_LONG_TIMES = {"min": 60, "h": 3600, "d": 86400}
+_GROWTH = {
+    f"{size}/{time}": Fraction(8 * scale, seconds)
+    for time, seconds in _LONG_TIMES.items()
+    for size, scale in _BYTES.items()
+}
 
 _TABLE: dict[Dimension, dict[str, Fraction | int]] = {
     Dimension.TIME: {
@@ -54,9 +69,7 @@ _TABLE: dict[Dimension, dict[str, Fraction | int]] = {
         "us": Fraction(1, 10**6),
         "ms": Fraction(1, 10**3),
         "s": 1,
-        "min": 60,
-        "h": 3600,
-        "d": 86400,
+        **_LONG_TIMES,
     },
     Dimension.RATIO: {"%": Fraction(1, 100), "ppm": Fraction(1, 10**6), "ppb": Fraction(1, 10**9)},
     Dimension.COUNT: {"": 1},
@@ -68,6 +81,21 @@ _TABLE: dict[Dimension, dict[str, Fraction | int]] = {
     Dimension.FREQUENCY: {"Hz": 1, "kHz": 10**3, "MHz": 10**6, "GHz": 10**9},
     Dimension.VOLTAGE: {"mV": Fraction(1, 10**3), "V": 1},
 }
+# Packages that were written before these were built in may bring some of them too.
+_SHARED: dict[Dimension, dict[str, Fraction | int]] = {
+    Dimension.DATA_RATE: {**_GROWTH},
+    Dimension.FREQUENCY: {"fps": 1, **{f"{prefix}ops/s": _DECIMAL[prefix] for prefix in ("", "k", "M", "G")}},
+    Dimension.VOLTAGE: {"uV": Fraction(1, 10**6)},
+    Dimension.CURRENT: {f"{prefix}A": _METRIC[prefix] for prefix in ("u", "m", "")},
+    Dimension.POWER: {f"{prefix}W": scale for prefix, scale in _METRIC.items()},
+    Dimension.ENERGY: {
+        **{f"{prefix}J": scale for prefix, scale in _METRIC.items()},
+        **{f"{prefix}Wh": 3600 * scale for prefix, scale in _METRIC.items()},
+    },
+    Dimension.TEMPERATURE: {"°C": 1},
+}
+_SHARED_NAMES = {name for scales in _SHARED.values() for name in scales}
+_SIGNED = (Dimension.VOLTAGE, Dimension.CURRENT, Dimension.POWER, Dimension.ENERGY, Dimension.TEMPERATURE)
 
 # Spellings in which case cannot change the meaning.
 _ANY_CASE = {
@@ -86,11 +114,27 @@ _ANY_CASE = {
     "kHz": "khz",
     "GHz": "ghz",
     "V": "v volt volts",
+    "A": "a amp amps ampere amperes",
+    "mA": "milliamp milliamps",
+    "W": "w watt watts 瓦",
+    "mW": "milliwatt milliwatts",
+    "kW": "kw",
+    "J": "j joule joules ws",
+    "kJ": "kj",
+    "Wh": "wh",
+    "kWh": "kwh",
+    "°C": "摄氏度",
+    "fps": "fps frame/s frames/s 帧/秒",
+    "ops/s": "ops/s op/s operations/s iops it/s items/s iterations/s inferences/s req/s requests/s",
+    "kops/s": "kops/s kiops",
+    "Gops/s": "gops/s",
     **{f"{p}bit/s": f"{p}bit/s {p}bits/s {p}bit/sec {p}bits/sec" for p in _DECIMAL},
 }
 _FOLDED = {spelling.lower(): unit for unit, spellings in _ANY_CASE.items() for spelling in spellings.split()}
 # Here it can: b is a bit and B a byte.
 _EXACT = {
+    **{unit.lower(): unit for unit in ("uV", "mV", "uA", "mA", "uW", "mW", "uJ", "mJ", "mWh")},
+    "MOPS/s": "Mops/s",
     **{f"{p}iB": f"{p.upper()}iB" for p in "kmgt"},
     **{
         f"{spelled}{ending}": f"{prefix}bit/s"
@@ -99,6 +143,10 @@ _EXACT = {
         for ending in ("bps", "b/s")
     },
 }
+# `plain` turns the signs that stand in for ° into these: º into o, and ˚ into a combining ring.
+_DEGREES = r"(?:[°o\u030a']|deg|degrees?)? ?"
+_CELSIUS = re.compile(rf"{_DEGREES}(?:c|celsius)", re.IGNORECASE)
+OTHER_TEMPERATURE = re.compile(rf"{_DEGREES}(?:f|fahrenheit|kelvin)|°K?|deg|degrees", re.IGNORECASE)
 AMBIGUOUS = {
     "m": "ms or min",
     **dict.fromkeys(("K", "k", "KB", "kb", "Kb"), "kB (1000 bytes) or KiB (1024)"),
@@ -118,15 +166,39 @@ def _with_table(units: Mapping[str, _Unit], table: object) -> dict[str, _Unit]:
         for name, scale in scales.items():
             if not isinstance(name, str) or not _NAME.fullmatch(name) or plain(name) != name:
                 raise InputError(f"a limit cannot spell {name!r}; use letters and /, and u for micro")
-            if name in joined or (units and _respelled(name)):
-                raise InputError(f"{name!r} already stands for a unit; choose another name")
             if type(scale) not in (int, Fraction) or scale <= 0:
                 raise InputError(f"the size of {name!r} must be exact: write an int or a Fraction above zero")
-            joined[name] = (kind, Fraction(scale))
+        joined |= _new_units(joined, kind, scales)
     return joined
 
 
-_BUILT_IN = _with_table({}, _TABLE)
+def _new_units(units: Mapping[str, _Unit], kind: Dimension, scales: Mapping[str, int]) -> dict[str, _Unit]:
+    """A dimension that has one of the shared units is ours, and its other units join it."""
+    taken = {name: unit for name in scales if (unit := name if name in units else _respelled(name))}
+    meanings = {(units[unit][0], units[unit][1] / scales[name]) for name, unit in taken.items()}
+    for name, unit in taken.items():
+        if unit not in _SHARED_NAMES or len(meanings) > 1:
+            raise InputError(f"{name!r} already stands for a unit; choose another name")
+    kind, factor = meanings.pop() if meanings else (kind, Fraction(1))
+    return {name: (kind, factor * scale) for name, scale in scales.items() if name not in taken}
+
+
+_BUILT_IN = {
+    name: (kind, Fraction(scale))
+    for table in (_TABLE, _SHARED)
+    for kind, scales in table.items()
+    for name, scale in scales.items()
+}
+_added: list[object] = []
+
+
+def add_units(table: Mapping[Dimension, Mapping[str, Fraction | int]]) -> None:
+    """Makes units known to this process, as from a `conftest.py`: `{Dimension("a pressure"): {"Pa": 1}}`."""
+    # A conftest.py that is loaded again makes new Dimension objects.
+    if repr(table) not in map(repr, _added):
+        _with_table(_installed(), table)
+        _added.append(table)
+        _installed.cache_clear()
 
 
 @cache
@@ -137,7 +209,7 @@ def _installed() -> dict[str, _Unit]:
             units = _with_table(units, entry.load())
         except Exception as error:  # another package's code
             raise InputError(f"the units of {entry.name}, {entry.value}, cannot be used: {error}") from error
-    return units
+    return reduce(_with_table, _added, units)
 
 
 class _Units(Mapping[str, _Unit]):
@@ -169,6 +241,16 @@ def units_in(dimension: Dimension) -> list[str]:
     return [unit for unit, (kind, _) in UNITS.items() if kind is dimension]
 
 
+def is_growth(unit: str) -> bool:
+    """A size over minutes, hours or days."""
+    return unit in _GROWTH
+
+
+def has_sign(unit: str) -> bool:
+    """Whether a value below zero has a meaning, whatever it is a value of."""
+    return UNITS[unit][0] in _SIGNED or is_growth(unit)
+
+
 def is_convertible(unit: str, to: str) -> bool:
     """A stored unit whose package is gone converts only to itself."""
     return unit == to or (unit in UNITS and to in UNITS and UNITS[unit][0] is UNITS[to][0])
@@ -180,4 +262,13 @@ def canonical(spelling: str) -> str | None:
 
 
 def _respelled(spelling: str) -> str | None:
+    if _CELSIUS.fullmatch(spelling):
+        return "°C"
+    amount, slash, time = spelling.partition("/")
+    if slash and (per := _FOLDED.get(time.lower())):
+        size = _EXACT.get(amount) or _FOLDED.get(amount.lower()) or amount
+        if f"{size}/{per}" in _BUILT_IN:
+            return f"{size}/{per}"
+        if unit := _FOLDED.get(f"{amount.lower()}/{per}"):
+            return unit
     return _EXACT.get(spelling) or _FOLDED.get(spelling.lower())

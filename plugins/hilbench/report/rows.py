@@ -8,6 +8,7 @@ from hilbench.budget.judgement import Drift
 from hilbench.measurement.metrics import all_metrics
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.record import Record
+from hilbench.measurement.scaling import suited
 from hilbench.report.judged_test import JudgedTest
 
 _NONE = "-"
@@ -47,7 +48,7 @@ def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
     if judged.measure_only and not record.measurement.faults:
         for name, quantity in all_metrics(record.measurement).items():
             if "[" not in name:
-                yield Row(prefix + name, str(quantity), _NONE, _NONE, "measure-only")
+                yield Row(prefix + name, str(suited(quantity)), _NONE, _NONE, "measure-only")
 
 
 def number(value: float | Fraction) -> str:
@@ -55,7 +56,8 @@ def number(value: float | Fraction) -> str:
 
 
 def rounded(quantity: Quantity) -> str:
-    return f"{number(quantity.value)} {quantity.unit}".strip()
+    shown = suited(quantity)
+    return f"{number(shown.value)} {shown.unit}".strip()
 
 
 def _against_history(prefix: str, drift: Drift) -> Row:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Measurement
+from hilbench.measurement.names import may_be_negative
 from hilbench.measurement.quantity import Quantity, parse_quantity
 from hilbench.workloads.base import Needs, Workload
 from hilbench.workloads.outcome import Outcome
@@ -57,7 +58,10 @@ class CommandWorkload(Workload):
             figures = self.parse(job.text() + job.text("stderr"))
             if isinstance(figures, Measurement):
                 return figures
-            values = {n: v if isinstance(v, Quantity) else parse_quantity(str(v)) for n, v in figures.items()}
+            values = {
+                n: v if isinstance(v, Quantity) else parse_quantity(str(v), signed=may_be_negative(n))
+                for n, v in figures.items()
+            }
         # What a pattern that does not match, or a figure that is missing, leads to.
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise InvalidMeasurement(

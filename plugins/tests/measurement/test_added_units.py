@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from hilbench import InputError
 from hilbench.cli.main import main
+from hilbench.extend import Dimension, add_units
 from hilbench.measurement import units
 from hilbench.measurement.quantity import parse_quantity
 from hilbench.measurement.record import Record
@@ -30,6 +31,7 @@ def read(lines, hints):
 
 def forget():
     sys.modules.pop("rig_units", None)
+    units._added.clear()
     units._installed.cache_clear()
 
 
@@ -74,6 +76,21 @@ def test_check_compares_them_exactly(install, limit, status, said):
 def test_a_unit_joins_a_built_in_dimension(install):
     install()
     assert parse_quantity("2 week").to("d") == 14
+
+
+def test_a_package_may_bring_a_unit_that_is_built_in_too(install):
+    install('{Dimension("a power"): {"mW": 1, "W": 1000, "hp": 745700}, Dimension("heat"): {"degC": 1}}')
+    assert parse_quantity("1 hp", Dimension.POWER).to("W") == 745.7
+    assert parse_quantity("80 degC").dimension is Dimension.TEMPERATURE
+
+
+@pytest.mark.usefixtures("install")
+def test_a_project_adds_units_without_a_package():
+    for _ in range(2):
+        add_units({Dimension("a pressure"): {"Pa": 1, "bar": 100_000}})
+    with pytest.raises(InputError, match="'Pa' already stands for a unit"):
+        add_units({Dimension.TIME: {"Pa": 1}})
+    assert parse_quantity("1.2 bar").to("Pa") == 120_000
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hilbench.budget.judge import judge
+from hilbench.budget.limit import parse_limit
 from hilbench.errors import InputError
+from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity
-from hilbench.measurement.units import UNITS
+from hilbench.measurement.units import UNITS, has_sign
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
@@ -47,6 +50,24 @@ def test_seventy_microseconds(text):
         ("64 MB", 64 * 10**6, "MB"),
         ("100/s", 100, "Hz"),
         ("12h", 43200, "h"),
+        *(
+            (f"80{c}", 80, "°C")
+            for c in ("°C", " °c", "℃", " ° C", "ºC", "˚C", " C", " degC", " degrees Celsius")
+        ),
+        *((f"{minus}20.5 °C", Fraction(-41, 2), "°C") for minus in ("-", "−", "–", "- ")),
+        ("3.2 watts", Fraction(16, 5), "W"),
+        ("-250mw", Fraction(-1, 4), "mW"),
+        ("2 Wh", 7200, "Wh"),
+        ("40 µA", Fraction(4, 10**5), "uA"),
+        ("-12 V", -12, "V"),
+        *((f"30 {fps}", 30, "fps") for fps in ("FPS", "frames/sec", "frames per second")),
+        ("5 kIOPS", 5000, "kops/s"),
+        ("5 ops/sec", 5, "ops/s"),
+        *(
+            (f"-9 {rate}", Fraction(-9 * 8 * 2**20, 3600), "MiB/h")
+            for rate in ("MiB/h", "MiB / hr", "MiB per hour")
+        ),
+        ("3 bytes/day", Fraction(24, 86400), "B/d"),
         ("9007199254740993", 2**53 + 1, ""),
     ],
 )
@@ -68,6 +89,9 @@ def test_other_units(text, exact, unit):
         ("1½ ms", "not a unit"),
         ("5 m", "ms or min"),
         ("64 KB", "KiB"),
+        ("5 KB/h", "KiB"),
+        ("176 °F", "Celsius"),
+        ("3 MW", "not a unit"),
         ("70 usc", "did you mean 'us'"),
         ("70 MiB", "is not a time"),
         ("-1 us", "negative"),
@@ -109,4 +133,32 @@ def test_a_separator_is_never_read(whole, rest, mark, unit):
 @given(st.text(max_size=20) | st.text("0123456789.e-+ usmµ%/", max_size=12))
 def test_any_text_is_read_or_refused(text):
     with suppress(InputError):
-        assert parse_quantity(text).exact >= 0
+        quantity = parse_quantity(text)
+        assert quantity.exact >= 0 or has_sign(quantity.unit)
+
+
+@pytest.mark.parametrize(
+    ("value", "limit", "verdict", "said"),
+    [
+        ("0.01571 ms", "< 1 ms", "pass", "is 15.7 us,"),
+        ("0.95 ms", "< 1 ms", "pass", "is 0.95 ms,"),
+        ("15710000 ns", "< 900 ns", "fail", "is 15.7 ms,"),
+        ("20 ms", "< 1 h", "pass", "is 20 ms,"),
+        ("0.0123 W", "< 5 W", "pass", "is 12.3 mW,"),
+        ("2 MB/s", "< 5 MiB/h", "fail", "is 6866 MiB/h,"),
+        ("-30 °C", "> -20 °C", "fail", "under by 10 °C"),
+        ("-3 us", "> -5 us", "pass", "within it by 2 us"),
+        ("29.9 fps", ">= 30 Hz", "fail", "is 29.9 Hz,"),
+    ],
+)
+def test_a_figure_is_judged_and_shown_in_a_unit_that_suits_it(value, limit, verdict, said):
+    measurement = Measurement(tool="own", values={"own": parse_quantity(value, signed=True)})
+    (finding,) = judge(measurement, [parse_limit(f"own {limit}", "test")]).findings
+    assert finding.verdict == verdict
+    assert said in finding.message
+
+
+@pytest.mark.parametrize("limit", ["latency.min > -1 us", "cpu > -5 %", "elapsed > -1 s", "lost > -1"])
+def test_a_negative_limit_without_a_meaning_is_refused(limit):
+    with pytest.raises(InputError, match="negative"):
+        parse_limit(limit, "test")

@@ -6,20 +6,24 @@ import pytest
 
 from hilbench import InvalidMeasurement
 from hilbench.workloads import CommandWorkload
+from support.manual import run_example
 from support.project import CHECKOUT
 
 
-def example(page):
+def first_example(page):
     return re.search(r"```python\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL)[1]
 
 
+def test_the_documented_subclass_passes(project):
+    run = run_example(project, "extending.md", "class DiskWrite", most_lines=29)
+    assert (run.status, run.verdicts) == (0, {"test_disk_write[dut]": "pass"})
+
+
 def test_the_documented_examples_pass_on_the_virtual_lab(project):
-    assert len(example("extending.md").splitlines()) < 30
-    for number, page in enumerate(["extending.md", "network.md", "process-cost.md"]):
-        project.write(f"test_example_{number}.py", example(page))
+    for number, page in enumerate(["network.md", "process-cost.md"]):
+        project.write(f"test_example_{number}.py", first_example(page))
     run = project.run("--hil-board=virtual-1", place=CHECKOUT / "places/virtual.yaml")
-    assert (run.status, list(run.verdicts.values())) == (0, ["pass"] * 4)
-    assert "test_disk_write[virtual-1]" in run.verdicts
+    assert (run.status, list(run.verdicts.values())) == (0, ["pass"] * 3)
 
 
 class Shell(CommandWorkload):
