@@ -47,7 +47,7 @@ def finding(text, run=RUN):
     ("limit", "verdict", "words"),
     [
         ("path[drive].latency.p99 <= 500 us", "pass", "is 500 us"),
-        ("path[drive].latency.p99 < 0.5 ms", "fail", "is 500 us"),
+        ("path[drive].latency.p99 < 0.5 ms", "fail", "is 0.5 ms"),
         ("path[drive].latency.p97.5 < 101 us", "pass", "is 100 us"),
         ("path[drive].latency.p99.9 < 1 s", "invalid", "too short"),
         ("path[drive].latency.max < 900 us", "fail", "is 900 us"),
