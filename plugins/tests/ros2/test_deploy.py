@@ -93,12 +93,53 @@ def test_parallel_runs_build_once(dut, package):
 
 
 def test_a_workspace_is_built_in_order_without_its_old_builds(ros, package, tmp_path):
-    needs_base = 'if(NOT EXISTS "${CMAKE_INSTALL_PREFIX}/lib/zbase")\nmessage(FATAL_ERROR "early")\nendif()'
+    needs_base = "find_file(base zbase PATH_SUFFIXES ../lib/zbase lib/zbase REQUIRED)"
     package("app", "top", depend="zbase", folder="ws/src/app", more=needs_base)
     package("zbase", folder="ws/src/deep/zbase")
     (package("app", "stale", folder="ws/install/app").parent / "COLCON_IGNORE").touch()
     ros.deploy(tmp_path / "ws")
     assert (says(ros, "app"), says(ros, "zbase")) == ("top", "one")
+
+
+@pytest.fixture
+def workspace(package, tmp_path):
+    package("base", folder="ws/src/base")
+    package("middle", depend="base", folder="ws/src/middle")
+    package("top", depend="middle", folder="ws/src/top")
+    package("apart", folder="ws/src/apart", more='file(APPEND apart "echo ${EXTRA}")')
+    return tmp_path / "ws"
+
+
+def test_a_change_rebuilds_only_the_package_and_its_dependants(ros, package, workspace):
+    first = ros.deploy(workspace)
+    assert sorted(first.built) == ["apart", "base", "middle", "top"]
+    package("middle", "two", depend="base", folder="ws/src/middle")
+    second = ros.deploy(workspace)
+    assert (second.built, says(ros, "middle"), says(ros, "apart")) == (("middle", "top"), "two", "one")
+    assert ros.site.run([f"{first.prefix}/lib/middle/middle"]).stdout == "one\n"
+
+    ros.site.run(["rm", "-r", f"{ros.site.workdir}/ros2/parts", second.prefix.removesuffix("/install")])
+    restored = ros.deploy(workspace)
+    assert (restored.origin, restored.built, says(ros, "middle")) == ("cache", (), "two")
+    (workspace / "shared.cmake").write_text("# Any package may include this file.")
+    assert ros.deploy(workspace, packages=["base"]).built == ("base",)
+
+
+def test_a_selection_brings_what_it_depends_on_and_cmake_gets_its_arguments(ros, workspace):
+    manifest = workspace / "src/apart/package.xml"
+    manifest.write_text("<package><name>apart</name><exec_depend>base</exec_depend></package>")
+    chosen = ros.deploy(workspace, packages=["apart"], cmake_arguments=["-DEXTRA=a  b"])
+    assert (chosen.built, says(ros, "apart")) == (("apart", "base"), "one\na b")
+    with pytest.raises(InvalidMeasurement, match="has no package top"):
+        ros.executable("top", "top")
+    ros.deploy(workspace, packages=["apart"], cmake_arguments=["-DEXTRA=c"])
+    assert says(ros, "apart") == "one\nc"
+    with pytest.raises(InputError, match="has no package 'midle'; did you mean 'middle'"):
+        ros.deploy(workspace, packages=["midle"])
+    with pytest.raises(InputError, match="cmake_arguments must be a list"):
+        ros.deploy(workspace, cmake_arguments="-DEXTRA=c")
+    with pytest.raises(InputError, match="would have no effect"):
+        ros.deploy(workspace, packages=["top"], prebuilt=True)
 
 
 def test_a_prebuilt_folder_is_copied(ros, package, cache, tmp_path):

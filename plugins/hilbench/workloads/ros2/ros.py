@@ -13,9 +13,8 @@ from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.payloads import payload
 from hilbench.workloads.plan import Job
 from hilbench.workloads.ros2 import middleware
-from hilbench.workloads.ros2.deployment import packages
 from hilbench.workloads.ros2.deployment.installation import Installation, find_setup, read_installation
-from hilbench.workloads.ros2.deployment.packages import Package
+from hilbench.workloads.ros2.deployment.packages import Package, deploy, prebuilt_for
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.site import Completed, Site
@@ -73,20 +72,34 @@ class Ros:
         """ROS 2 on the board's peer, in the same domain."""
         return Ros(self.site.peer, peer_of=self)
 
-    def deploy(self, source: str | Path, *, prebuilt: bool = False) -> Package:
+    def deploy(
+        self,
+        source: str | Path,
+        *,
+        prebuilt: bool = False,
+        packages: Sequence[str] = (),
+        cmake_arguments: Sequence[str] = (),
+    ) -> Package:
         """Builds a package or workspace on the board, and lays it over the installation for this test.
 
         `source` is a folder on the host, or the name of a package that comes with hilbench; the
         target's option `ros_prebuilt` may hold a build of that.
         With `prebuilt`, it is an install folder that was built for the board.
+        `packages` selects some of a workspace's, with all that they depend on.
         """
         ours = payload("ros2") / str(source)
         is_ours = isinstance(source, str) and "/" not in source and (ours / "package.xml").is_file()
         root = (ours if is_ours else Path(source)).resolve()
-        if is_ours and (built := packages.prebuilt_for(self.site, root.name)):
+        if is_ours and (built := prebuilt_for(self.site, root.name)):
             root, prebuilt = built, True
-        package = packages.deploy(
-            self.site, self.installation, lambda: self._launcher(self.installation), root, prebuilt=prebuilt
+        package = deploy(
+            self.site,
+            self.installation,
+            self._launcher,
+            root,
+            prebuilt=prebuilt,
+            selection=packages,
+            cmake_arguments=cmake_arguments,
         )
         if is_ours:
             package = replace(package, name=str(source))

@@ -11,13 +11,16 @@ from pathlib import Path
 from hilbench.cache import cache_folder
 
 _KEPT = 50
+_KEPT_PARTS = 500
 
 
 class CachedBuild:
     """A cache that cannot be read or written costs a build, and nothing else."""
 
-    def __init__(self, key: str) -> None:
-        self._file = cache_folder() / "ros2" / f"{key}.tar.gz"
+    def __init__(self, key: str, *, is_part: bool = False) -> None:
+        """The parts of workspaces are many, so they are counted apart."""
+        self._file = cache_folder() / ("ros2/parts" if is_part else "ros2") / f"{key}.tar.gz"
+        self._kept = _KEPT_PARTS if is_part else _KEPT
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -45,5 +48,5 @@ class CachedBuild:
                 shutil.copyfileobj(plain, packed)
             draft.replace(self._file)
             builds = sorted(self._file.parent.glob("*.tar.gz"), key=lambda file: file.stat().st_mtime)
-            for unused in builds[:-_KEPT]:
+            for unused in builds[: -self._kept]:
                 unused.unlink()

@@ -6,7 +6,7 @@ import shlex
 import tarfile
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +14,7 @@ from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.payloads import payload
 from hilbench.workloads.ros2.deployment import sources
 from hilbench.workloads.ros2.deployment.build_cache import CachedBuild
-from hilbench.workloads.ros2.deployment.installation import Installation
+from hilbench.workloads.ros2.deployment.installation import Installation, read_installation
 from hilbench.workloads.site import Site
 
 _INDEX = "share/ament_index/resource_index/packages"
@@ -24,7 +24,12 @@ _MEMORY_PER_COMPILER = 2**30
 _KEPT_ON_BOARD = 12
 _FORGET_OLD_BUILDS = (
     f"cd .. && ls -t */whole | tail -n +{_KEPT_ON_BOARD + 1} |"
-    ' while read -r old; do rm -f "$old" && rm -rf "${old%/whole}"; done'
+    ' while read -r old; do rm -f "$old" && rm -rf "${old%/whole}"; done;'
+    ' for part in parts/*; do grep -qsx "${part#*/}" */parts || rm -rf "$part/whole" "$part"; done'
+)
+_LINK_PARTS = (
+    'rm -rf "$1"; mkdir -p "$1/install"; cd "$1"; shift; printf "%s\\n" "$@" >parts;'
+    ' for part; do cp -alf "../parts/$part/install/." install; done'
 )
 
 
@@ -40,6 +45,9 @@ class Package:
     """The SHA-256 of its files on the host."""
     origin: Literal["built", "board", "cache", "prebuilt"]
     """`board`: it was there already. `cache`: the host had an earlier build."""
+    built: tuple[str, ...] = ()
+    """The packages that had to be built this time."""
+    cmake_arguments: tuple[str, ...] = ()
 
 
 def prebuilt_for(site: Site, name: str) -> Path | None:
@@ -65,44 +73,142 @@ def prebuilt_for(site: Site, name: str) -> Path | None:
 
 
 def deploy(
-    site: Site, installation: Installation, launcher: Callable[[], str], root: Path, *, prebuilt: bool
+    site: Site,
+    installation: Installation,
+    launcher: Callable[[Installation], str],
+    root: Path,
+    *,
+    prebuilt: bool,
+    selection: Sequence[str] = (),
+    cmake_arguments: Sequence[str] = (),
 ) -> Package:
     if not root.is_dir():
         raise InputError(f"cannot deploy {root}: there is no such folder")
+    for name, words in (("packages", selection), ("cmake_arguments", cmake_arguments)):
+        if isinstance(words, str) or not all(isinstance(word, str) for word in words):
+            raise InputError(f"{name} must be a list of texts, not {words!r}")
+        if words and prebuilt:
+            raise InputError(f"{root} is built already, so {name} would have no effect; leave that out")
     files = sources.files_in(root, prebuilt=prebuilt)
-    if prebuilt and not any("ament_index" in file.parts for file in files):
+    if prebuilt:
+        return _copy(site, root, files)
+    parts = sources.build_order(root, files, selection)
+    cmake_alone = all(part.manifest.build_type in ("ament_cmake", "cmake") for part in parts)
+    tool = "cmake" if cmake_alone else "colcon"
+    return _Builder(site, installation, launcher, root, tool, tuple(cmake_arguments)).deploy(parts)
+
+
+def _key(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def _is_whole(site: Site, folder: str) -> bool:
+    return site.run(f"cd {shlex.quote(folder)} && [ -e whole ] && touch whole", check=False).status == 0
+
+
+def _finish(site: Site, folder: str) -> None:
+    site.run(f"cd {shlex.quote(folder)} && rm -f install.tar && : >whole && {_FORGET_OLD_BUILDS}")
+
+
+def _copy(site: Site, root: Path, files: list[Path]) -> Package:
+    if not any("ament_index" in file.parts for file in files):
         raise InputError(f"{root} is no install folder: it has no share/ament_index; leave out prebuilt=True")
-    order = [] if prebuilt else sources.build_order(root, files)
     digest = sources.digest_of(root, files)
-    script = payload("ros2/board/build.sh").read_text()
-    # Builds hold absolute paths: their own, and the installation's.
-    facts = [digest, prebuilt, installation.identity, installation.setup, site.workdir, script]
-    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-    folder = f"{site.workdir}/ros2/{key}"
+    folder = f"{site.workdir}/ros2/{_key(digest)}"
+    if _is_whole(site, folder):
+        return Package(root.name, f"{folder}/install", digest, "board")
+    _send(site, root, files, folder, "install")
+    _finish(site, folder)
+    return Package(root.name, f"{folder}/install", digest, "prebuilt")
 
-    def package(origin: Literal["built", "board", "cache", "prebuilt"]) -> Package:
-        if origin != "board":
-            site.run(f"cd {shlex.quote(folder)} && rm -f install.tar && : >whole && {_FORGET_OLD_BUILDS}")
-        return Package(root.name, f"{folder}/install", digest, origin)
 
-    if site.run(f"cd {shlex.quote(folder)} && [ -e whole ] && touch whole", check=False).status == 0:
-        return package("board")
-    cached = CachedBuild(key)
-    with tempfile.TemporaryDirectory() as scratch, cached.turn():
-        archive = Path(scratch, "install.tar")
-        if not prebuilt and cached.restore(archive):
-            _unpack(site, archive, folder, "install")
-            return package("cache")
+@dataclass(frozen=True)
+class _Builder:
+    """Each package of a workspace is built into a folder of its own, and those are then linked into one."""
+
+    site: Site
+    installation: Installation
+    launcher: Callable[[Installation], str]
+    root: Path
+    tool: str
+    cmake_arguments: tuple[str, ...]
+
+    def deploy(self, parts: Sequence[sources.Part]) -> Package:
+        script, top = payload("ros2/board/build.sh").read_text(), f"{self.site.workdir}/ros2"
+        # Builds hold absolute paths: their own, and the installation's.
+        facts = (self.installation.identity, self.installation.setup, top, script, self.tool)
+        keys: dict[str, str] = {}
+        for part in parts:
+            own = sources.digest_of(self.root, part.files)
+            keys[part.manifest.name] = _key(own, facts, self.cmake_arguments, [keys[n] for n in part.needs])
+        is_workspace = parts[0].manifest.folder != "."
+        folder = f"{top}/{_key(keys)}"
+        digest = sources.digest_of(self.root, sorted({file for part in parts for file in part.files}))
+        package = Package(self.root.name, f"{folder}/install", digest, "board", (), self.cmake_arguments)
+        if _is_whole(self.site, folder):
+            return package
+        folders = {name: f"{top}/parts/{key}" if is_workspace else folder for name, key in keys.items()}
+        built = []
+        for part in parts:
+            name = part.manifest.name
+            if is_workspace and _is_whole(self.site, folders[name]):
+                continue
+            cached = CachedBuild(keys[name], is_part=is_workspace)
+            if self._provide(part, script, folders, cached):
+                built.append(name)
+            self.site.run(f"cd {shlex.quote(folders[name])} && rm -f install.tar && : >whole")
+            package = replace(package, origin="built" if built else "cache", built=tuple(built))
+        if is_workspace:
+            self.site.run(["sh", "-ec", _LINK_PARTS, "link", folder, *keys.values()], timeout=600)
+        _finish(self.site, folder)
+        return package
+
+    def _provide(self, part: sources.Part, script: str, folders: dict[str, str], cached: CachedBuild) -> bool:
+        """Whether it had to be built."""
+        folder = folders[part.manifest.name]
+        with tempfile.TemporaryDirectory() as scratch, cached.turn():
+            archive = Path(scratch, "install.tar")
+            if cached.restore(archive):
+                _unpack(self.site, archive, folder, "install")
+                return False
+            _send(self.site, self.root, part.files, folder, "src")
+            self._build(part.manifest, script, folder, [f"{folders[name]}/install" for name in part.needs])
+            self.site.get(f"{folder}/install.tar", archive)
+            cached.store(archive)
+            return True
+
+    def _build(self, manifest: sources.Manifest, script: str, folder: str, below: Sequence[str]) -> None:
+        site, base = self.site, self.installation
+        launcher = self.launcher(read_installation(site, base.setup, below) if below else base)
+        jobs = min(len(site.cpus), max(2, site.memory // _MEMORY_PER_COMPILER)) or 1
+        words = [folder, str(jobs), self.tool, f"./{manifest.folder}", ":".join(below), *self.cmake_arguments]
+        done = site.run(
+            ["sh", launcher, "sh", "-c", script, "build", *words], timeout=_BUILD_TIMEOUT, check=False
+        )
+        if done.status == 127 or _NO_COMPILER.search(done.stderr):
+            lacking = self.tool if done.status == 127 else "a compiler or make"
+            remedy = (
+                "name the install folder in the target's option 'ros_prebuilt'"
+                if self.root.parent == payload("ros2").resolve()
+                else "deploy the install folder with prebuilt=True"
+            )
+            raise InvalidMeasurement(
+                f"{site.name} lacks {lacking}, which {self.root.name} needs; install it there, or build"
+                f" elsewhere and {remedy}"
+            )
+        if done.status:
+            log = "\n".join((done.stderr.strip() or done.stdout).splitlines()[-30:])
+            subject = self.root.name if manifest.folder == "." else f"{manifest.name} of {self.root.name}"
+            raise InvalidMeasurement(f"{subject} does not build on {site.name}:\n{log}")
+
+
+def _send(site: Site, root: Path, files: Sequence[Path], folder: str, into: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch, "sent.tar")
         with tarfile.open(archive, "w", dereference=True, format=tarfile.GNU_FORMAT) as packed:
             for file in files:
                 packed.add(root / file, str(file))
-        _unpack(site, archive, folder, "install" if prebuilt else "src")
-        if prebuilt:
-            return package("prebuilt")
-        _build(site, ["sh", launcher(), "sh", "-c", script, "build", folder], root, order)
-        site.get(f"{folder}/install.tar", archive)
-        cached.store(archive)
-        return package("built")
+        _unpack(site, archive, folder, into)
 
 
 def _unpack(site: Site, archive: Path, folder: str, into: str) -> None:
@@ -117,24 +223,3 @@ def _unpack(site: Site, archive: Path, folder: str, into: str) -> None:
         raise InvalidMeasurement(
             f"cannot unpack in {folder} on {site.name} ({done.stderr.strip()}); is it full?"
         )
-
-
-def _build(site: Site, command: list[str], root: Path, order: Sequence[sources.Manifest]) -> None:
-    cmake_alone = all(manifest.build_type in ("ament_cmake", "cmake") for manifest in order)
-    steps = [f"./{manifest.folder}" for manifest in order] if cmake_alone else ["colcon"]
-    jobs = min(len(site.cpus), max(2, site.memory // _MEMORY_PER_COMPILER)) or 1
-    done = site.run([*command, str(jobs), *steps], timeout=_BUILD_TIMEOUT, check=False)
-    log = "\n".join((done.stderr.strip() or done.stdout).splitlines()[-30:])
-    if done.status == 127 or _NO_COMPILER.search(done.stderr):
-        lacking = "a compiler or make" if done.status != 127 else "cmake" if cmake_alone else "colcon"
-        remedy = (
-            "name the install folder in the target's option 'ros_prebuilt'"
-            if root.parent == payload("ros2").resolve()
-            else "deploy the install folder with prebuilt=True"
-        )
-        raise InvalidMeasurement(
-            f"{site.name} lacks {lacking}, which {root.name} needs; install it there, or build elsewhere and"
-            f" {remedy}"
-        )
-    if done.status:
-        raise InvalidMeasurement(f"{root.name} does not build on {site.name}:\n{log}")
