@@ -1,11 +1,18 @@
 #!/bin/sh
-# Installs what only hilbench's own tests need: a browser, and Allure 3 beside the demo's Allure 2.
+# Installs what only hilbench's own tests need: a browser, OpenSSH's server, and Allure 3 beside the demo's Allure 2.
 set -eu
 allure_version=3.18.0
 
 # Ubuntu has Chromium only as a snap, which cannot read the tests' temporary folders.
 if [ -r /etc/os-release ] && grep -qx 'ID=debian' /etc/os-release; then
     scripts/install-packages.sh chromium:chromium chromedriver:chromium-driver
+fi
+
+# Only unpacked: the installed package would open this host to logins.
+if command -v apt-get >/dev/null && [ ! -x .venv/openssh/usr/sbin/sshd ]; then
+    scripts/install-packages.sh libwrap0:libwrap0
+    mkdir -p .venv/openssh
+    (cd .venv/openssh && apt-get -qq download openssh-server && dpkg -x ./*.deb . && rm ./*.deb)
 fi
 
 if ! node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(+(major * 100 + minor < 2019))'; then

@@ -88,6 +88,8 @@ class Board:
         self.access = access
         self.fingerprint = Fingerprint(name=name, model=self.settings.model, os=self.settings.os)
         self.workdir = ""
+        self.is_root = False
+        """Its commands run with root's id."""
         self.virtual_advice = ""
         self.booted_as: str | None = None
         """What `remember_boot` was told in this boot, by this run or an earlier one."""
@@ -183,6 +185,13 @@ class Board:
     def privilege_advice(self) -> str:
         """The end of a message about something that only root may do."""
         return f"; {self.access.unprivileged}" if self.access.unprivileged else ""
+
+    @property
+    def kernel_log_advice(self) -> str:
+        """For a board whose kernel log cannot be read."""
+        if self.is_root:
+            return "install dmesg, or in a container grant CAP_SYSLOG"
+        return self.access.unprivileged or "log in as root or with sudo"
 
     def script(self, name: str, *arguments: str) -> str:
         """The command line for one of the board-side scripts."""
@@ -356,6 +365,7 @@ class Board:
         facts = self._surveyor.survey(self.link)
         if facts.fingerprint["boot_id"] != self.fingerprint.boot_id:
             self.tools.clear()
+        self.is_root = facts.is_root
         self.workdir, self.virtual_advice, self.booted_as = (
             facts.workdir,
             facts.virtual_advice,

@@ -17,6 +17,7 @@ _Pairs = list[tuple[str, str]]
 @dataclass(frozen=True)
 class Facts:
     workdir: str
+    is_root: bool
     device_tree: list[str]
     """Its model, then its compatible strings."""
     thermal_files: dict[str, str]
@@ -103,6 +104,7 @@ def _facts(pairs: _Pairs) -> Facts:
     found = dict(pairs)
     return Facts(
         workdir=found["workdir"],
+        is_root=found.get("user_id") == "0",
         device_tree=_every(pairs, "device_tree"),
         thermal_files=dict(line.partition(":")[::2] for line in _every(pairs, "file")),
         virtual_advice=found.get("virtual", ""),

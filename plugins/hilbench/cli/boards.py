@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 _OPTIONS = (
     click.option("--lg-env", metavar="FILE", envvar="LG_ENV", help="The place file."),
     click.option("--hil-board", metavar="NAME", multiple=True, help="Only this board of the place file."),
-    click.option("--hil-ssh", metavar="USER@HOST[:PORT]", help="A desk board's SSH login."),
+    click.option(
+        "--hil-ssh", metavar="USER@HOST[:PORT]", help="A desk board's SSH login, or a name in ~/.ssh/config."
+    ),
+    click.option("--hil-key", metavar="FILE", help="The private key of that login."),
     click.option("--hil-serial", metavar="DEVICE", help="A desk board's serial console."),
     click.option("--hil-user", metavar="NAME", help="Who logs in on that console."),
     click.option("--hil-baud", type=click.IntRange(1), metavar="N", help="Its baud rate."),
@@ -53,6 +56,7 @@ class BoardChoice:
     lg_env: str | None
     hil_board: Sequence[str]
     hil_ssh: str | None
+    hil_key: str | None
     hil_serial: str | None
     hil_user: str | None
     hil_baud: int | None
@@ -107,10 +111,15 @@ class BoardChoice:
                     "give either a place file (--lg-env) or a desk board (--hil-ssh, --hil-serial)"
                 )
             return Desk(
-                self.hil_ssh, self.hil_serial, self.hil_user, self.hil_baud, self.hil_model
+                self.hil_ssh, self.hil_serial, self.hil_user, self.hil_baud, self.hil_model, key=self.hil_key
             ).environment()
         if self.lg_env:
-            given = {"--hil-user": self.hil_user, "--hil-baud": self.hil_baud, "--hil-model": self.hil_model}
+            given = {
+                "--hil-key": self.hil_key,
+                "--hil-user": self.hil_user,
+                "--hil-baud": self.hil_baud,
+                "--hil-model": self.hil_model,
+            }
             for name in filter(given.get, given):
                 raise InputError(f"{name} describes a desk board; with a place file, set it in {self.lg_env}")
             return open_environment(self.lg_env)

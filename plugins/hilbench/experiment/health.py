@@ -18,7 +18,7 @@ _OOPS = re.compile(
 _OOM = re.compile(r"Out of memory|out of memory: Kill|invoked oom-killer")
 _THROTTLED = re.compile(r"clock throttled")
 _WORRYING = re.compile(r"RT throttling activated|\bBUG: |WARNING: CPU|rcu.*detected stall")
-_NO_LOG = "the kernel log could not be read, so {} would go unseen; log in as root or with sudo"
+_NO_LOG = "the kernel log could not be read, so {} would go unseen; {}"
 _SLOWS_THE_CPU = re.compile("cpufreq|^Processor$")
 _POLICY = re.compile(r"/sys/devices/system/cpu/cpufreq/(policy\d+)/(\w+)")
 _STAT = re.compile(r"^(\d+) \((.*)\) \S \d+ \d+ (\d+)(?: \S+){7} (\d+) (\d+)", re.MULTILINE)
@@ -29,6 +29,7 @@ def checks(
     readings: Sequence[Reading],
     kernel_log: str | None,
     *,
+    log_advice: str,
     throttled_by: str | None,
     zone: thermal.CpuZone | None,
     tuned: Mapping[str, str],
@@ -55,14 +56,14 @@ def checks(
             oom,
             "the board ran out of memory during the measurement ({}); use a smaller load",
             evidence="the kernel's count" if "oom_kill" in last else "the kernel log" if has_log else None,
-            lack=f"the kernel does not count OOM kills, and {_NO_LOG.format('one')}",
+            lack=f"the kernel does not count OOM kills, and {_NO_LOG.format('one', log_advice)}",
         ),
         _check(
             OOPS,
             oops,
             "the kernel had an oops during the measurement ({}); see the kernel log",
             evidence="the kernel log" if has_log else None,
-            lack=_NO_LOG.format("an oops"),
+            lack=_NO_LOG.format("an oops", log_advice),
         ),
     ]
     if tuned:

@@ -56,7 +56,12 @@ def board_health(
     readings = parse_health(run.text("health") or "")
     readings[1:1] = [readings[0] | {path: text} for path, text in (watch.values if watch else ())]
     checks = health.checks(
-        readings, kernel_log, throttled_by=log.remarks.get("throttled"), zone=board.cpu_zone, tuned=tuned
+        readings,
+        kernel_log,
+        log_advice=board.kernel_log_advice,
+        throttled_by=log.remarks.get("throttled"),
+        zone=board.cpu_zone,
+        tuned=tuned,
     )
     ours = {
         process.id

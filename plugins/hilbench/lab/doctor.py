@@ -10,6 +10,7 @@ from hilbench.errors import HilbenchError
 from hilbench.lab.config.roles import instrument_roles
 from hilbench.lab.lab import Lab
 from hilbench.lab.ownership.conflicts import Unavailable
+from hilbench.link.protocol import LinkRefused
 from hilbench.target import links
 from hilbench.target.drivers import root_cause
 from hilbench.workloads.interrupts.responder import loaded
@@ -34,7 +35,14 @@ def examine(lab: Lab, name: str) -> Iterator[Diagnosis]:
     try:
         board = lab.take(name)
     except HilbenchError as error:
-        yield Diagnosis("FAULT", "place" if isinstance(error, Unavailable) else "boot", str(error))
+        subject = (
+            "place"
+            if isinstance(error, Unavailable)
+            else "link"
+            if isinstance(error, LinkRefused)
+            else "boot"
+        )
+        yield Diagnosis("FAULT", subject, str(error))
         return
     seen = board.fingerprint
     kind = f"{seen.model} (a virtual board)" if seen.virtual else seen.model
@@ -67,6 +75,8 @@ def _links(board: Board) -> Iterator[Diagnosis]:
             board.connection.use(driver, 5)
             board.run("true")
             yield Diagnosis("ok", "link", name)
+        except LinkRefused as error:
+            yield Diagnosis("FAULT", "link", f"{name}: {error}")
         except Exception as error:  # labgrid's drivers raise anything
             remedy = (
                 "address, port, user and key"
@@ -86,7 +96,7 @@ def _links(board: Board) -> Iterator[Diagnosis]:
 
 
 def _privilege(board: Board) -> Iterator[Diagnosis]:
-    if board.run("id -u").stdout.strip() == "0":
+    if board.is_root:
         yield Diagnosis("ok", "privilege", "commands run as root")
     else:
         reason = board.connection.unprivileged or "the option 'sudo' is off"
@@ -102,7 +112,7 @@ def _fifo(board: Board) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "SCHED_FIFO", "allowed")
         return
     groups = board.run(_RT_GROUP, check=False).stdout.split()
-    if board.run("id -u").stdout.strip() != "0":
+    if not board.is_root:
         remedy = "log in as root or with sudo, or add `USER - rtprio 99` to /etc/security/limits.conf"
     elif "0" in groups or "CONFIG_RT_GROUP_SCHED=y" in groups:
         remedy = (
@@ -140,7 +150,7 @@ def _health(board: Board) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "kernel log", "readable")
     else:
         yield Diagnosis(
-            "note", "kernel log", "unreadable, so an oops may go unseen; log in as root or with sudo"
+            "note", "kernel log", f"unreadable, so an oops may go unseen; {board.kernel_log_advice}"
         )
     if (zone := board.cpu_zone) is None:
         yield Diagnosis(

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from hilbench.errors import BoardFault
 from hilbench.link.channel import ShellChannel, framed
 from hilbench.link.heartbeats import OnBeat
-from hilbench.link.protocol import PRELUDE, LinkLost, Reply, ScriptRunner
+from hilbench.link.protocol import PRELUDE, LinkLost, LinkRefused, Reply, ScriptRunner
 
 _SLOWEST_BYTES_PER_SECOND = 50_000
 _OPENING_ATTEMPTS = 3
@@ -19,8 +19,14 @@ _OPENING_ATTEMPTS = 3
 class ProcessLink(ScriptRunner):
     answers = None
 
-    def __init__(self, kind: str, prefix: Sequence[str]) -> None:
-        """`prefix`, followed by one argument of shell text, runs that text at the far end."""
+    def __init__(
+        self, kind: str, prefix: Sequence[str], refusal: Callable[[str], LinkRefused | None] = lambda _: None
+    ) -> None:
+        """`prefix`, followed by one argument of shell text, runs that text at the far end.
+
+        `refusal` is given what the process said, if the text did not run.
+        """
+        self._refusal = refusal
         self.kind = kind
         self._prefix = list(prefix)
         self._idle: list[ShellChannel] = []
@@ -86,7 +92,10 @@ class ProcessLink(ScriptRunner):
             channel.close()
             if f"<{mark}>".encode() in stdout + stderr:
                 break
+            self.close()  # a server that allows few sessions may need those of the idle shells
         said = stderr.replace(f"<{mark}>".encode(), b"").decode(errors="backslashreplace").strip()
+        if f"<{mark}>".encode() not in stdout + stderr and (fault := self._refusal(said)):
+            raise fault
         raise LinkLost(f"the connection over {self.kind} closed" + (f" ({said[-200:]})" if said else ""))
 
 

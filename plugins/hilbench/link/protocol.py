@@ -16,6 +16,10 @@ class LinkLost(BoardFault):
     """The link closed, fell silent or garbled a message beyond repair. The board may be fine."""
 
 
+class LinkRefused(BoardFault):
+    """The board is alive, but a setting on it or on the host is in the way. The text has the remedy."""
+
+
 class CommandTimeout(BoardFault):
     """A command outlasted its timeout."""
 

@@ -10,7 +10,7 @@ from hilbench.plugin import hookspecs
 
 LENGTHS = ("smoke", "nightly", "soak")
 _ONLY_LISTING = ("collectonly", "help", "markers", "showfixtures", "show_fixtures_per_test", "setupplan")
-_DESK_ONLY = ("--hil-user", "--hil-baud", "--hil-model", "--hil-feature")
+_DESK_ONLY = ("--hil-key", "--hil-user", "--hil-baud", "--hil-model", "--hil-feature")
 _MARKERS = (
     "hil_duration(length=None, smoke=, nightly=, soak=): how long the test measures, as in '10 min'",
     "hil_needs(*features, hint=None): skip on each board whose place does not claim all of these features",
@@ -60,8 +60,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     desk.addoption(
         "--hil-ssh",
         metavar="USER@HOST[:PORT]",
-        help="its SSH login; a password comes from HILBENCH_PASSWORD or a prompt",
+        help="its SSH login, or a name in ~/.ssh/config; a password comes from HILBENCH_PASSWORD or a prompt",
     )
+    desk.addoption("--hil-key", metavar="FILE", help="the private key of that login (default: as for ssh)")
     desk.addoption("--hil-serial", metavar="DEVICE", help="its serial console")
     desk.addoption(
         "--hil-user", metavar="NAME", help="who logs in on that console (default: the SSH user, or root)"

@@ -44,6 +44,7 @@ def environment(config: pytest.Config) -> Any:
             option.hil_baud,
             option.hil_model,
             option.hil_feature,
+            option.hil_key,
         )
         try:
             config.stash[_DESK] = desk.environment(may_ask=not option.collectonly)

@@ -10,7 +10,7 @@ from labgrid.resource import NetworkService, RemotePlace
 from hilbench.errors import BoardFault
 from hilbench.link.console import ConsoleActivity, sign_of_life
 from hilbench.link.labgrid_types import LabgridCommands, LabgridDriver, LabgridTarget
-from hilbench.link.protocol import READ_BOOT_ID, Link, LinkLost
+from hilbench.link.protocol import READ_BOOT_ID, Link, LinkLost, LinkRefused
 from hilbench.target import links, uboot
 from hilbench.target.console_log import ConsoleLog
 from hilbench.target.drivers import TargetDrivers, root_cause
@@ -21,6 +21,8 @@ from hilbench.target.models import BoardModel
 from hilbench.target.options import Options
 
 _CONSOLE_CHECK = 2
+# Seconds. Until its boot is over, a board may refuse every user but root.
+_PAUSES_AFTER_REFUSAL = (5, 20)
 # Services that are still starting would disturb a measurement, and Ubuntu's reset the governor.
 _AWAIT_SERVICES = "[ ! -d /run/systemd/system ] || timeout 120 systemctl is-system-running --wait"
 # The pause lets this command's own reply get out first.
@@ -88,7 +90,9 @@ class Connection:
         best = links.command_drivers(self.target_drivers.target)[0]
         if self._keeper.driver is best:
             return None
-        return f"{links.link_name(best)} failed, so {self.link.kind} was used"
+        problem = self._keeper.problems.get(best)
+        why = f": {root_cause(problem)}" if isinstance(problem, LinkRefused) else ""
+        return f"{links.link_name(best)} failed, so {self.link.kind} was used{why}"
 
     @property
     def is_connected(self) -> bool:
@@ -276,6 +280,8 @@ class Connection:
         try:
             self._keeper.use_best(self.target_drivers, patience, hurried=hurried, silent=silent)
         except NoLink as tried:
+            if tried.is_refusal:
+                raise LinkRefused(f"{self.name} cannot be used {tried}") from None
             raise BoardFault(f"{self.name} is unreachable ({tried}); {self._advice()}") from None
 
     def _retry_login(self, deadline: float) -> None:
@@ -319,8 +325,8 @@ class Connection:
             return False
         try:
             self._link_up(2 * QUICK_LOGIN if shells else None, hurried=True)
-        except BoardFault:
-            return True
+        except BoardFault as fault:
+            return not isinstance(fault, LinkRefused)
         self._keeper.link = None  # the usual login follows, and finds this connection open
         return False
 
@@ -335,13 +341,21 @@ class Connection:
         """A console's login waits for the boot. Without one, SSH's usual 30 s may not be enough."""
         drivers = self.target_drivers
         waits = is_starting and not drivers.shells and drivers.has_default_ssh_timeout()
-        self._link_up(self._options.boot_timeout if waits else None)
+        for pause in _PAUSES_AFTER_REFUSAL if is_starting else ():
+            with suppress(LinkRefused):
+                self._link_up(self._options.boot_timeout if waits else None)
+                break
+            time.sleep(pause)
+        else:
+            self._link_up(self._options.boot_timeout if waits else None)
         self.link.run(_AWAIT_SERVICES, 150)
 
     @contextmanager
     def _failing(self, failure: str) -> Iterator[None]:
         try:
             yield
+        except LinkRefused as error:
+            raise LinkRefused(f"{self.name} cannot be used: {root_cause(error)}") from error
         except Exception as error:
             raise BoardFault(f"{self.name} {failure}: {root_cause(error)}; {self._advice()}") from error
 

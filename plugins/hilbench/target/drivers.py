@@ -11,6 +11,7 @@ from labgrid.strategy import Strategy
 
 from hilbench.errors import BoardFault
 from hilbench.link.labgrid_types import LabgridDriver, LabgridPower, LabgridTarget
+from hilbench.link.protocol import LinkRefused
 from hilbench.link.terminal import CTRL_C
 from hilbench.target import links
 from hilbench.target.labgrid_internals import cancel_cleanup_at_exit
@@ -107,4 +108,6 @@ def root_cause(error: BaseException) -> str:
     if isinstance(error, KeyError):
         return f"there is no {error}"
     lines = mask(str(getattr(error, "msg", None) or error)).strip().splitlines()
+    if isinstance(error, LinkRefused):
+        return " ".join(lines)
     return lines[0][:300] if lines else type(error).__name__

@@ -16,6 +16,9 @@ from labgrid.logging import StepLogger
 from labgrid.resource.remote import RemotePlaceManager
 
 from hilbench.link.labgrid_types import LabgridConsole, LabgridDriver, LabgridTarget
+from hilbench.target.ssh_faults import ECHO_PROBE, refusal
+
+_ECHO_WITHIN = 3
 
 # Its input closes when we are killed. The connection would stay for as long as the board's job, and more.
 _AFTER_US = 'read -r _; "$0" -F none -o "ControlPath=$1" -O exit board; rm -f "$1"; rmdir "${1%/*}"'
@@ -110,6 +113,11 @@ def has_ssh_closed(driver: LabgridDriver | None) -> bool:
     return keepalive is not None and keepalive.poll() is not None
 
 
+def has_keepalive_echoed(driver: SSHDriver) -> bool:
+    """Then a command gets all of its input."""
+    return bool(getattr(driver, "_has_echoed", False))
+
+
 def kill_keepalive(driver: SSHDriver) -> None:
     """At deactivation, labgrid would wait a minute for it to hear from the board."""
     driver._keepalive.kill()
@@ -135,9 +143,14 @@ def _start_keepalive(driver: SSHDriver) -> None:
     assert keepalive.stdout
     # Dropbear 2022.83 closes a channel that is still opening when another channel's command ends.
     with suppress(BrokenPipeError):
-        os.write(keepalive.stdin.fileno(), b"\n")
-    if select.select([keepalive.stdout], [], [], driver.connection_timeout)[0]:
-        os.read(keepalive.stdout.fileno(), 1)
+        os.write(keepalive.stdin.fileno(), ECHO_PROBE)
+    heard, deadline = b"", time.monotonic() + min(driver.connection_timeout, _ECHO_WITHIN)
+    while ECHO_PROBE not in heard and (rest := deadline - time.monotonic()) > 0:
+        if select.select([keepalive.stdout], [], [], rest)[0]:
+            if not (more := os.read(keepalive.stdout.fileno(), 4096)):
+                break
+            heard += more
+    driver._has_echoed = ECHO_PROBE in heard
 
 
 def _start_master(driver: SSHDriver) -> str:
@@ -149,6 +162,9 @@ def _start_master(driver: SSHDriver) -> str:
             break
         except BaseException as error:
             _abandon(driver)
+            # Another try would meet the same refusal, and many of them can lock an account.
+            if fault := refusal(b"\n".join(getattr(error, "stdout", None) or ()).decode(errors="replace")):
+                raise fault from None
             if not isinstance(error, ExecutionError) or deadline - time.monotonic() < 1:
                 raise
         time.sleep(0.3)

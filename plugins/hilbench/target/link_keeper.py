@@ -1,11 +1,13 @@
 """The link to a target's shell, over the best of its command drivers that works."""
 
+from collections.abc import Mapping
+
 from labgrid.driver import ShellDriver, SSHDriver
 
 from hilbench.errors import BoardFault
 from hilbench.link.console import ConsoleActivity, sign_of_life
 from hilbench.link.labgrid_types import LabgridCommands, LabgridShell
-from hilbench.link.protocol import READ_BOOT_ID, Link
+from hilbench.link.protocol import READ_BOOT_ID, Link, LinkRefused
 from hilbench.link.sudo import elevate
 from hilbench.target import links
 from hilbench.target.console_log import ConsoleLog
@@ -22,6 +24,12 @@ QUICKEST_LOGIN, QUICK_LOGIN, PATIENT_LOGIN = 2, 3, 20
 class NoLink(BoardFault):
     """Its text says what went wrong with each driver."""
 
+    def __init__(self, problems: Mapping[LabgridCommands, Exception]) -> None:
+        super().__init__(
+            "; ".join(f"over {links.link_name(each)}: {root_cause(why)}" for each, why in problems.items())
+        )
+        self.is_refusal = any(isinstance(why, LinkRefused) for why in problems.values())
+
 
 class LinkKeeper:
     def __init__(self, options: Options, console: ConsoleLog) -> None:
@@ -29,6 +37,8 @@ class LinkKeeper:
         self.driver: LabgridCommands | None = None
         """That of the last link."""
         self.unprivileged: str | None = None
+        self.problems: Mapping[LabgridCommands, Exception] = {}
+        """What went wrong with the drivers that were tried before it."""
         self.ssh_boot_id: bytes | None = None
         """At the login, if that was over SSH."""
         self._options = options
@@ -77,21 +87,22 @@ class LinkKeeper:
     ) -> None:
         """Raises NoLink. The `silent` driver is not tried."""
         self.link = None
-        problems: dict[LabgridCommands, str] = {} if silent is None else {silent: "it is silent"}
+        problems: dict[LabgridCommands, Exception] = {silent: BoardFault("it is silent")} if silent else {}
+        self.problems = problems
         # The console's login waits out the boot, and may install the key that SSH needs.
         for shell in drivers.shells if patience is None else ():
             try:
                 links.activate(shell)
             except Exception as error:
-                problems[shell] = root_cause(error)
+                problems[shell] = error
         for driver in (each for each in links.command_drivers(drivers.target) if each not in problems):
             try:
                 if hurried and links.is_shell(driver):
                     return self.use(drivers, driver, _console_patience(driver, patience or 0))
                 return self.use(drivers, driver, patience)
             except Exception as error:  # labgrid's drivers raise anything, down to bare Exception
-                problems[driver] = root_cause(error)
-        raise NoLink("; ".join(f"over {links.link_name(each)}: {why}" for each, why in problems.items()))
+                problems[driver] = error
+        raise NoLink(problems)
 
 
 def _console_patience(shell: LabgridShell, seconds: int) -> int:

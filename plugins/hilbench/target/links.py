@@ -18,7 +18,14 @@ from hilbench.link.protocol import Link
 from hilbench.link.terminal import ConsoleTerminal, DriverTerminal, Terminal
 from hilbench.link.text_blocks import Unwritable
 from hilbench.link.text_link import TextLink
-from hilbench.target.labgrid_internals import expecting_from, kill_keepalive, mend_ssh, ssh_program
+from hilbench.target.labgrid_internals import (
+    expecting_from,
+    has_keepalive_echoed,
+    kill_keepalive,
+    mend_ssh,
+    ssh_program,
+)
+from hilbench.target.ssh_faults import refusal, require_input_to_arrive
 
 BOOT_LOADERS = (BareboxDriver, UBootDriver)
 
@@ -79,7 +86,9 @@ def deactivate(driver: LabgridDriver) -> None:
 
 def make_link(driver: LabgridCommands, workdir: str | None) -> Link:
     if isinstance(driver, SSHDriver):
-        return ProcessLink(link_name(driver), _ssh(driver))
+        if not has_keepalive_echoed(driver):
+            require_input_to_arrive(_ssh(driver), 20)
+        return ProcessLink(link_name(driver), _ssh(driver), refusal)
     terminal: Terminal = DriverTerminal(driver)
     if is_shell(driver):
         terminal = ConsoleTerminal(driver.console, partial(_log_in_again, driver))

@@ -8,8 +8,8 @@ import attr
 from labgrid import target_factory
 from pexpect import TIMEOUT
 
-from hilbench.errors import BoardFault
 from hilbench.link.labgrid_types import LabgridConsole, LabgridShell
+from hilbench.link.protocol import LinkRefused
 from hilbench.target.labgrid_internals import OwnLoginShellDriver
 
 _ESCAPES = r"(?:\x1b\[[0-9;?]*[A-Za-z])*"
@@ -77,17 +77,17 @@ class BoardShellDriver(OwnLoginShellDriver):
             # Somebody else's login was left half done.
             self.console.sendline("")
         elif question == "refused":
-            raise BoardFault(f"the board refused the login of {self.username}; check the password")
+            raise LinkRefused(f"the board refused the login of {self.username}; check the password")
         elif question == "rejected":
             said = text.decode(errors="replace").strip()
-            raise BoardFault(
+            raise LinkRefused(
                 f"the board rejected the new password ({said}); put a stronger one in the place file"
             )
         elif self.password is None:
             wanted = (
                 "demands a new password at its first login" if question == "new" else "asks for a password"
             )
-            raise BoardFault(f"the board {wanted}; give one as 'password' in the place file")
+            raise LinkRefused(f"the board {wanted}; give one as 'password' in the place file")
         else:
             self.console.sendline(self.password)
 

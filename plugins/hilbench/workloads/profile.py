@@ -72,7 +72,10 @@ class Profile(Workload):
         if job.job.name != "stacks":
             return self.workload.explain(job)
         if "perf_event_paranoid" in job.text("stderr"):
-            return "perf may not sample here; log in as root, or set kernel.perf_event_paranoid to 2 or less"
+            return (
+                "perf may not sample here; set kernel.perf_event_paranoid to 2 or less."
+                " Root needs that only where it lacks CAP_PERFMON, as in a container"
+            )
         return None
 
 

@@ -36,6 +36,7 @@ echo 'session required pam_permit.so' >>/etc/pam.d/sudo
 dropbearkey -t ed25519 -f /run/key >/dev/null
 dropbear -r /run/key -p 127.0.0.1:2222
 ln -s /usr/bin/busybox /run/login
+eval "$4"
 touch ready
 while :; do setsid -w busybox getty -L -l /run/login 115200 "$3" vt100 || true; sleep 0.2; done
 """
@@ -43,17 +44,18 @@ while :; do setsid -w busybox getty -L -l /run/login 115200 "$3" vt100 || true; 
 
 class SudoBoard:
     def __init__(self, pid, serial_port):
+        self.pid = pid
         self.serial_port = serial_port
         self.enter = ["nsenter", f"--net=/proc/{pid}/ns/net"]
 
 
 @contextmanager
-def sudo_board(folder, rule):
+def sudo_board(folder, rule, at_boot=""):
     cable, console = os.openpty()
     tty.setraw(console)
     line = NoisyLine(cable)
     namespaces = ["unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
-    command = [*namespaces, "sh", "-c", _BOOT, "boot", str(folder), rule, os.ttyname(console)]
+    command = [*namespaces, "sh", "-c", _BOOT, "boot", str(folder), rule, os.ttyname(console), at_boot]
     environment = {"PATH": "/usr/sbin:/usr/bin", "PASSWORD": PASSWORD}
     try:
         with running(command, env=environment, stdin=subprocess.DEVNULL) as process:

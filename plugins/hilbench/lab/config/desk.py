@@ -2,9 +2,6 @@
 
 import getpass
 import os
-import re
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +11,7 @@ from typing import Any
 from labgrid import Environment
 
 from hilbench.errors import InputError
+from hilbench.lab.config.ssh_login import SshLogin, read_login
 from hilbench.link.labgrid_types import LabgridEnvironment
 from hilbench.target.login import BoardShellDriver
 from hilbench.target.models import GENERIC, load_models
@@ -21,39 +19,40 @@ from hilbench.target.passwords import conceal
 
 NAME = "desk"
 PASSWORD_VARIABLE = "HILBENCH_PASSWORD"
-_DESTINATION = re.compile(
-    r"(?P<user>\w[\w.-]*)@(?:\[(?P<ip6>[0-9a-fA-F:.]+)\]|(?P<host>\w[\w.-]*))(?::(?P<port>\d{1,5}))?"
-)
-_NEEDS_NO_PASSWORD = '[ "$(id -u)" = 0 ] || ! command -v sudo || sudo -k -n true || exit 77'
 
 
 @dataclass(frozen=True)
 class Desk:
     ssh: str | None = None
-    """USER@HOST[:PORT]"""
+    """[USER@]HOST[:PORT], where HOST may be a name in the user's SSH configuration."""
     serial: str | None = None
     """A device."""
     user: str | None = None
     baud: int | None = None
     model: str | None = None
     features: Sequence[str] = ()
+    key: str | None = None
+    """A private key's file, for SSH."""
 
     def environment(self, *, may_ask: bool = True) -> LabgridEnvironment:
         """A labgrid environment with one target, which has no power switch and may not be rebooted."""
-        service, speed = self._service(), self._speed()
-        password = os.environ.get(PASSWORD_VARIABLE) or (self._ask(service) if may_ask else None)
+        login, speed = self._ssh_login(), self._speed()
+        password = os.environ.get(PASSWORD_VARIABLE) or (self._ask(login) if may_ask else None)
         resources: dict[str, Any] = {}
         drivers: dict[str, Any] = {}
-        if service is not None:
+        options: dict[str, Any] = {"may_reboot": False, "place": self.serial}
+        if login is not None:
+            service = {"address": login.host, "username": login.user, "port": login.port}
             resources["NetworkService"] = {**service, "password": password}
-            drivers["SSHDriver"] = {"connection_timeout": 10.0}
+            drivers["SSHDriver"] = {"connection_timeout": 10.0, "keyfile": login.key or ""}
+            options |= {"place": login.place, "address": login.address}
+        if self.model:
+            options["model"] = self.model
         if self.serial is not None:
-            user = self.user or (service["username"] if service else "root")
+            user = self.user or (login.user if login else "root")
             resources["RawSerialPort"] = {"port": self._device(self.serial), "speed": speed}
             drivers["SerialDriver"] = {}
             drivers[BoardShellDriver.__name__] = {"username": user, "password": password, "login_timeout": 15}
-        place = self.ssh.partition("@")[2].removesuffix(":22") if self.ssh else self.serial
-        options = {"may_reboot": False, "place": place, **({"model": self.model} if self.model else {})}
         # labgrid reads only files, and the password must not be in one.
         with tempfile.NamedTemporaryFile("w", suffix=".yaml") as empty:
             empty.write("targets: {}")
@@ -70,21 +69,10 @@ class Desk:
         conceal(environment.config.data)
         return environment
 
-    def _service(self) -> dict[str, Any] | None:
-        if self.ssh is None:
-            return None
-        if shutil.which("ssh") is None:
-            raise InputError("--hil-ssh needs the ssh program on this host; install openssh-client")
-        match = _DESTINATION.fullmatch(self.ssh)
-        if match is None or not 0 < int(match["port"] or 22) < 65536:
-            raise InputError(
-                f"--hil-ssh {self.ssh}: write USER@HOST or USER@HOST:PORT, with an IPv6 address in [ ]"
-            )
-        return {
-            "address": match["ip6"] or match["host"],
-            "username": match["user"],
-            "port": int(match["port"] or 22),
-        }
+    def _ssh_login(self) -> SshLogin | None:
+        if self.ssh is None and self.key is not None:
+            raise InputError("--hil-key is the key of an SSH login; name that login with --hil-ssh")
+        return None if self.ssh is None else read_login(self.ssh, self.key)
 
     def _device(self, path: str) -> str:
         if not Path(path).exists():
@@ -101,40 +89,15 @@ class Desk:
             raise InputError(f"--hil-model {self.model}: choose from {', '.join(models)}")
         return self.baud or models[self.model or GENERIC].baud
 
-    def _ask(self, service: dict[str, Any] | None) -> str | None:
+    def _ask(self, login: SshLogin | None) -> str | None:
         """Only at a terminal, and not where a key and sudo's rules are enough."""
         try:
             Path("/dev/tty").open().close()
         except OSError:
             return None
-        if self.serial is None and service is not None and not _needs_password(service):
+        if self.serial is None and login is not None and not login.needs_password():
             return None
         try:
             return getpass.getpass(f"Password for {self.ssh or self.serial} (Enter for none): ") or None
         except EOFError:
             raise InputError(f"no password was entered; type it, or set {PASSWORD_VARIABLE}") from None
-
-
-def _needs_password(service: dict[str, Any]) -> bool:
-    # labgrid does not check host keys either: a board gets new ones with each image.
-    options = (
-        "BatchMode=yes",
-        "ConnectTimeout=5",
-        "StrictHostKeyChecking=no",
-        "UserKnownHostsFile=/dev/null",
-    )
-    command = [
-        "ssh",
-        *(f"-o{option}" for option in options),
-        "-p",
-        str(service["port"]),
-        "-l",
-        service["username"],
-    ]
-    done = subprocess.run(
-        [*command, service["address"], _NEEDS_NO_PASSWORD],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    return done.returncode == 77 or b"Permission denied" in done.stderr

@@ -6,9 +6,10 @@ import re
 _CAUSES = (
     (
         r"Unable to change scheduling policy|RLIMIT_RTPRIO|[Ff]ailed to set RT policy|Unable to set RT",
-        "{tool} was refused the right to use SCHED_FIFO. Run it as root, or raise the user's rtprio limit "
-        "(`USER - rtprio 99` in /etc/security/limits.conf, then log in again); a container also needs "
-        "CAP_SYS_NICE",
+        "{tool} was refused the right to use SCHED_FIFO. An ordinary user needs sudo or an rtprio limit "
+        "(`USER - rtprio 99` in /etc/security/limits.conf, then a new login). Even root needs "
+        "CAP_SYS_NICE in a container, and a real-time share under RT group scheduling. `hilbench doctor` "
+        "tells which is missing",
     ),
     (
         r"cpu argument \S{1,40} (?:is )?out of range|CPU #\d+ not found|numa_parse_cpustring"
@@ -25,7 +26,8 @@ _CAUSES = (
     ),
     (
         r"^mlockall: ",
-        "{tool} could not lock its memory ({line}); run it as root, or raise the user's memlock limit",
+        "{tool} could not lock its memory ({line}); an ordinary user needs sudo or a higher memlock limit, "
+        "and root needs free memory, and CAP_IPC_LOCK in a container",
     ),
     (
         r"(?:unrecognized|invalid|ambiguous) option|option requires an argument",
