@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what only hilbench's own tests need: a browser, OpenSSH's server, and Allure 3 beside the demo's Allure 2.
+# Installs what only hilbench's own tests need: a browser, Google Benchmark, OpenSSH's server, and Allure 3 beside the demo's Allure 2.
 set -eu
 allure_version=3.18.0
 
@@ -13,6 +13,10 @@ if command -v apt-get >/dev/null && [ ! -x .venv/openssh/usr/sbin/sshd ]; then
     scripts/install-packages.sh libwrap0:libwrap0
     mkdir -p .venv/openssh
     (cd .venv/openssh && apt-get -qq download openssh-server && dpkg -x ./*.deb . && rm ./*.deb)
+fi
+
+if command -v apt-get >/dev/null && [ ! -e /usr/include/benchmark/benchmark.h ]; then
+    scripts/install-packages.sh /usr/include/benchmark/benchmark.h:libbenchmark-dev
 fi
 
 if ! node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(+(major * 100 + minor < 2019))'; then

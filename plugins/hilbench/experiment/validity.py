@@ -85,7 +85,8 @@ def board_health(
 
 def tool_versions(board: Board, jobs: Sequence[Job]) -> dict[str, str]:
     words = {str(word) for job in jobs for word in job.argv}
-    return {name: tool.version for name, tool in board.tools.items() if tool.path in words and tool.version}
+    asked = {name: tool.version for name, tool in board.tools.items() if tool.path in words and tool.version}
+    return asked | {name: version for job in reversed(jobs) for name, version in job.versions.items()}
 
 
 def window_length(plan: Plan, outcomes: Sequence[JobOutcome], seconds: float) -> list[Check]:

@@ -41,7 +41,10 @@ def merge(histograms: Iterable[Histogram]) -> Histogram:
     else:
         buckets = None if any(part.buckets is None for part in parts) else max(part.end for part in parts)
     kept = {bucket: count for bucket, count in sorted(counts.items()) if count}
-    return parts[0].model_copy(update={"counts": kept, "buckets": buckets, "overflows": overflows})
+    exact = all(part.exact for part in parts)
+    return parts[0].model_copy(
+        update={"counts": kept, "buckets": buckets, "overflows": overflows, "exact": exact}
+    )
 
 
 class _Buckets:
@@ -60,7 +63,7 @@ class _Buckets:
             low, high = bucket * self.width, (bucket + 1) * self.width
             if self.histogram.rounds_up:
                 yield min(high, self.max), (min(high, self.max), True), count
-            elif self.width == 1:
+            elif self.width == 1 or self.histogram.exact:
                 yield low, (low, True), count
             else:
                 yield max(low, self.floor), min((high, False), (self.max, True)), count
@@ -76,6 +79,8 @@ class _Buckets:
         if not inclusive and not self.histogram.rounds_up and first_sure == first_possible:
             first_sure += 1
             first_possible += self.width == 1
+        if self.histogram.exact:
+            first_possible = first_sure
         counts, overflows = self.histogram.counts.items(), self.histogram.overflows
         fewest = sum(count for bucket, count in counts if bucket >= first_sure)
         most = sum(count for bucket, count in counts if bucket >= first_possible) + overflows

@@ -15,6 +15,8 @@ class Histogram(Model):
     """Samples beyond the last bucket."""
     rounds_up: bool = False
     """The tool reports a sample as its bucket's upper edge (oslat), not its lower one."""
+    exact: bool = False
+    """Each sample lies on its bucket's lower edge, so the buckets hide nothing."""
 
     @property
     def end(self) -> int:

@@ -77,7 +77,7 @@ def _named_statistic(name: str) -> Metric:
 
 def may_be_negative(name: str) -> bool:
     """Whether a metric can be in any unit: a growth, or a user's own figure such as an offset."""
-    is_ours = _STATISTIC.fullmatch(name) or _SHARE.fullmatch(name) or some_tool_gives(name)
+    is_ours = _STATISTIC.fullmatch(name) or name.startswith("share(") or some_tool_gives(name)
     return name.endswith(".growth") or not is_ours
 
 
@@ -119,7 +119,7 @@ def _named_share(name: str) -> Metric:
     of = match[1] if match else ""
     if not match or not _NAME.fullmatch(of) or of in VALUES or _STATISTIC.fullmatch(of) or _is_slip(of):
         raise InputError(f"there is no metric {name!r}; write a share as share(latency >= 70 us)")
-    side, threshold = match[2].replace(" ", ""), parse_quantity(match[3])
+    side, threshold = match[2].replace(" ", ""), parse_quantity(match[3], signed=may_be_negative(f"{of}.max"))
     return Metric(f"share({of} {side} {threshold.in_full})", "share", threshold=threshold, side=side, of=of)
 
 

@@ -21,7 +21,7 @@ from hilbench.measurement.units import (
     units_in,
 )
 
-__all__ = ["NUMBER", "STORED", "Dimension", "Quantity", "exactly", "parse_quantity", "units_of"]
+__all__ = ["NUMBER", "STORED", "Dimension", "Quantity", "exactly", "parse_quantity", "parse_unit", "units_of"]
 
 STORED = "stored"
 """The validation context for what was saved earlier. It opens even if the package of a unit is gone."""
@@ -105,7 +105,7 @@ def parse_quantity(text: str, dimension: Dimension | None = None, *, signed: boo
     if match is None:
         raise InputError(f"{text!r} {_why_not(tidy)}")
     try:
-        unit = _unit(re.sub(" ?/ ?|(?:^| )per ", "/", match[3]), dimension)
+        unit = _unit(match[3], dimension)
     except InputError as error:
         raise InputError(f"{text!r}: {error}") from None
     size = int(match[2]) if match[2].isdigit() else float(match[2])
@@ -118,7 +118,13 @@ def parse_quantity(text: str, dimension: Dimension | None = None, *, signed: boo
     return quantity
 
 
+def parse_unit(text: str) -> str:
+    """The unit that a spelling stands for. Raises InputError."""
+    return _unit(plain(text), None)
+
+
 def _unit(spelling: str, dimension: Dimension | None) -> str:
+    spelling = re.sub(" ?/ ?|(?:^| )per ", "/", spelling)
     unit = canonical(spelling)
     if unit is not None:
         return unit

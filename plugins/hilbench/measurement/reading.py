@@ -72,6 +72,8 @@ def dimension_in(measurement: Measurement, metric: Metric) -> Dimension | None:
     """Raises InputError for a share whose threshold does not fit the samples."""
     if metric.name in measurement.values:
         return measurement.values[metric.name].dimension
+    if metric.name in measurement.ranges:
+        return measurement.ranges[metric.name].low.dimension
     if metric.of is None or metric.of not in measurement.distributions:
         return metric.dimension
     kind = UNITS[measurement.distributions[metric.of].unit][0]

@@ -2,15 +2,20 @@
 
 import io
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from hilbench.budget.judgement import Finding
+from hilbench.budget.limit import parse_limit
 from hilbench.history.figures import bounds
 from hilbench.measurement.catalogue import UNPROVEN
-from hilbench.measurement.latency import Latency
+from hilbench.measurement.latency import Histogram, Latency
 from hilbench.measurement.measurement import Timeline
+from hilbench.measurement.names import parse_metric
+from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.record import Record
+from hilbench.measurement.units import is_convertible
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,32 +26,41 @@ FARTHEST_LIMIT = 4
 _DASHES = ("--", ":", "-.")
 _WIDEST_LINEAR_SPAN = 30
 _LONGEST_LEGEND = 16
+_MOST_HISTOGRAMS = 6
+_MOST_BARS = 80
 
 
-def histogram(record: Record, findings: Sequence[Finding]) -> bytes | None:
+def histograms(record: Record, findings: Sequence[Finding]) -> dict[str, bytes | None]:
+    """Of the latency and of the named distributions. If those are many, the ones with a limit come first."""
+    limited = {parse_metric(finding.metric).of for finding in findings}
+    names = sorted(record.measurement.distributions, key=lambda name: name not in limited)[:_MOST_HISTOGRAMS]
+    return {f"{name or 'latency'} histogram": histogram(record, findings, name) for name in (None, *names)}
+
+
+def histogram(record: Record, findings: Sequence[Finding], name: str | None = None) -> bytes | None:
     """Counts are logarithmic, so that a single late sample shows beside a million prompt ones."""
-    latency = record.measurement.latency
+    latency = record.measurement.latency if name is None else record.measurement.distributions[name]
+    subject = name or "latency"
     if latency is None or not any(s.histogram and s.count and not s.excluded for s in latency.series):
         return None
-    figure, axes = _axes(record, "latency histogram")
-    extent = _draw_distributions(axes, latency)
-    marked = [finding for finding in findings if finding.latency_mark is not None]
-    for number, finding in enumerate(marked):
-        assert finding.latency_mark is not None
-        extent.append(finding.latency_mark.to(latency.unit))
+    figure, axes = _axes(record, f"{subject} histogram")
+    extent = _draw_distributions(axes, latency, plain(subject))
+    marked = [(finding, mark) for finding in findings if (mark := _mark(finding, name, latency.unit))]
+    for number, (finding, mark) in enumerate(marked):
+        extent.append(mark.to(latency.unit))
         style = _DASHES[number % len(_DASHES)]
         label = plain(f"{finding.limit} ({finding.verdict})")
         axes.axvline(extent[-1], color=COLOURS[finding.verdict], linestyle=style, label=label)
     axes.set_yscale("log")
     axes.set_ylim(0.5, max(axes.get_ylim()[1], 12))
     lowest = min((edge for edge in extent if edge > 0), default=1)
-    if max(extent) > _WIDEST_LINEAR_SPAN * lowest:
+    if min(extent) >= 0 and max(extent) > _WIDEST_LINEAR_SPAN * lowest:
         axes.set_xscale("log")
         axes.set_xlim(lowest * 0.7, max(extent) * 1.5)
     axes.minorticks_off()  # they take longer to draw than all the rest
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-    axes.set_xlabel(f"latency, {latency.unit}")
+    axes.set_xlabel(plain(f"{subject}, {latency.unit}".removesuffix(", ")))
     axes.set_ylabel("samples")
     return _render(figure, axes)
 
@@ -107,16 +121,38 @@ def _draw_worst_case_limits(axes: Any, record: Record, findings: Sequence[Findin
             axes.axhline(height, color=COLOURS[finding.verdict], linestyle="--", label=label)
 
 
-def _draw_distributions(axes: Any, latency: Latency) -> list[float]:
+def _mark(finding: Finding, name: str | None, unit: str) -> Quantity | None:
+    """Where a limit lies on the axis of that distribution, if it is about that one."""
+    limit = parse_limit(finding.limit, finding.origin)
+    mark = finding.latency_mark
+    if mark is None and name is not None and limit.metric.statistic != "count":
+        mark = limit.metric.threshold or (limit.target if isinstance(limit.target, Quantity) else None)
+    return mark if mark and limit.metric.of == name and is_convertible(mark.unit, unit) else None
+
+
+def _bars(histogram: Histogram) -> tuple[list[float], list[int]]:
+    """Each bar's place and height. Exact samples mostly differ, so neighbours share a bar."""
+    buckets = sorted(histogram.counts.items())
+    if not histogram.exact:
+        return [(bucket + 0.5) * histogram.width for bucket, _ in buckets], [count for _, count in buckets]
+    values = [bucket * histogram.width for bucket, _ in buckets]
+    is_wide = values[0] > 0 and values[-1] > _WIDEST_LINEAR_SPAN * values[0]
+    places = list(map(math.log, values)) if is_wide else values
+    step = (places[-1] - places[0]) / _MOST_BARS or 1
+    bars: Counter[float] = Counter()
+    for place, (_, count) in zip(places, buckets, strict=True):
+        bars[places[0] + round((place - places[0]) / step) * step] += count
+    return [math.exp(place) if is_wide else place for place in bars], list(bars.values())
+
+
+def _draw_distributions(axes: Any, latency: Latency, subject: str) -> list[float]:
     """Returns the ends of what was drawn."""
     extent: list[float] = []
     for number, series in enumerate(latency.series):
         if series.histogram is None or series.excluded or not series.count:
             continue
-        buckets = sorted(series.histogram.counts.items())
-        middles = [(bucket + 0.5) * series.histogram.width for bucket, _ in buckets]
-        counts = [count for _, count in buckets]
-        name = f"latency[{number}]" if len(latency.series) > 1 else "latency"
+        middles, counts = _bars(series.histogram)
+        name = f"{subject}[{number}]" if len(latency.series) > 1 else subject
         colour = f"C{number % 10}"
         label = f"{name}: {series.count:,} samples, max {series.max:,.10g} {latency.unit}"
         axes.vlines(middles, 0.5, counts, color=colour, alpha=0.45)

@@ -5,6 +5,7 @@ from hilbench.workloads.command import CommandWorkload
 from hilbench.workloads.interrupts.latency import InterruptLatency
 from hilbench.workloads.network.iperf3 import Iperf3
 from hilbench.workloads.process_cost import ProcessCost
+from hilbench.workloads.program.workload import Program
 from hilbench.workloads.rt.cyclictest import Cyclictest
 from hilbench.workloads.rt.oslat import Oslat
 from hilbench.workloads.rt.pairs import Pmqtest, Ptsematest, Sigwaittest, Svsematest
@@ -21,6 +22,7 @@ __all__ = [
     "Oslat",
     "Pmqtest",
     "ProcessCost",
+    "Program",
     "Ptsematest",
     "Signaltest",
     "Sigwaittest",

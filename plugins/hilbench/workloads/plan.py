@@ -44,6 +44,8 @@ class Job:
     """Seconds. Each thread but a process's first works so often, and no figure would show a long rest."""
     auxiliary: bool = False
     """It only observes, so it stays off the measured CPUs."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """For the fingerprint: the version of each program that `Site.tool` was not asked about."""
 
 
 @dataclass(frozen=True)

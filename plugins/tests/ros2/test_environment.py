@@ -5,6 +5,7 @@ import pytest
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.virtual import ros as host_ros
 from hilbench.virtual.resource import VirtualBoard
+from hilbench.workloads import Program
 from hilbench.workloads.ros2 import Ros, Variant, middleware
 from hilbench.workloads.ros2.deployment.installation import Installation
 from support.places import target
@@ -125,3 +126,12 @@ def test_the_suite_proves_zero_copy_beside_the_copy_and_skips_with_advice(projec
     assert dict(run.attachments(name))["comparison"].startswith(b"\x89PNG")
     assert "latency.mean, us" in run.allure[name]["descriptionHtml"]
     assert "HILBENCH_ROS_SETUP" in skipped.message
+
+
+@needs("ros2")
+def test_a_users_program_runs_in_the_tests_environment(dut, ros, tmp_path):
+    (tmp_path / "node").write_text(
+        '#!/bin/sh\npython3 -c "import rclpy" && echo "domain: $ROS_DOMAIN_ID$MORE"\n'
+    )
+    result = dut.measure(Program("./node", send=tmp_path / "node", ros=True, env={"MORE": ".5"}))
+    assert result["domain"].value == ros.domain + 0.5

@@ -110,12 +110,11 @@ class Page:
         )
         for record in judged.records:
             findings = judged.findings_of(record)
-            histogram = plots.histogram(record, findings)
-            images = {"latency histogram": histogram, **plots.timelines(record, findings)}
+            images = {**plots.histograms(record, findings), **plots.timelines(record, findings)}
             pictures = [self._picture(titled(record, title), image) for title, image in images.items()]
             if record is shown:
                 yield from pictures
-                if record.measurement.latency and not histogram:
+                if record.measurement.latency and not images["latency histogram"]:
                     yield html.paragraph(f"{record.measurement.tool} gave no histogram.")
         if len(judged.records) > 1:
             yield html.paragraph("The other measurements' plots are among the attachments.")

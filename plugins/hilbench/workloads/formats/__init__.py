@@ -29,6 +29,7 @@ Reader = Callable[[Iterable[str], Hints], Measurement]
 _GROUP = "hilbench.formats"
 _BUILT_IN = {
     "cyclictest": "rt.cyclictest",
+    "google-benchmark": "google_benchmark",
     "iperf3": "network.iperf3",
     "mpstat": "mpstat",
     "oslat": "rt.oslat",

@@ -62,7 +62,7 @@ def take_json(
         depth = _depth_after(*following, depth)
     text = "".join(parts)
     decoder = json.JSONDecoder(
-        object_pairs_hook=partial(_unique, repeatable), parse_float=_finite, parse_constant=_finite
+        object_pairs_hook=partial(unique_keys, repeatable), parse_float=_finite, parse_constant=_finite
     )
     try:
         document: dict[str, Any] = decoder.raw_decode(text, text.index("{"))[0]
@@ -93,7 +93,7 @@ def _depth_after(number: int, line: str, depth: int) -> int:
     return depth
 
 
-def _unique(repeatable: Collection[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(repeatable: Collection[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         for key, times in Counter(key for key, _ in pairs).items():

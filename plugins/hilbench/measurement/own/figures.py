@@ -1,0 +1,112 @@
+"""Gathers named figures and samples into a measurement."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Integral, Real
+from types import MappingProxyType
+
+from hilbench.errors import InputError
+from hilbench.measurement.latency import Latency
+from hilbench.measurement.measurement import Measurement
+from hilbench.measurement.names import may_be_negative, parse_metric
+from hilbench.measurement.own.sampling import distribution
+from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity, units_of
+from hilbench.measurement.units import UNITS, has_sign
+
+_LARGEST = 1e100
+
+
+@dataclass
+class Given:
+    """All that was given under one name: texts such as "4.1 ms", numbers or quantities."""
+
+    items: list[object] = field(default_factory=list)
+    is_list: bool = False
+    """They are samples, however few."""
+
+
+def gather(
+    tool: str, given: Mapping[str, Given], units: Mapping[str, str] = MappingProxyType({})
+) -> Measurement:
+    """`units` are those of bare numbers. A name with any item that cannot be used is `unavailable`, whole."""
+    values: dict[str, Quantity] = {}
+    distributions: dict[str, Latency] = {}
+    unavailable: dict[str, str] = {}
+    for name, each in given.items():
+        try:
+            if each.is_list or len(each.items) != 1 or name == "latency":
+                distributions[name] = _samples(name, each.items, units.get(name, ""))
+            else:
+                values[name] = _value(name, each.items[0], units.get(name, ""))
+        except InputError as error:
+            unavailable[name] = f"{name} has no usable figure: {error}"
+    return Measurement(
+        tool=tool,
+        latency=distributions.pop("latency", None),
+        distributions=distributions,
+        values=values,
+        unavailable=unavailable,
+    )
+
+
+def _require_name(name: str, dimension: Dimension) -> None:
+    metric = parse_metric(name)
+    if metric.name != name or metric.threshold is not None:
+        raise InputError("a limit could not spell that name; use letters, digits, _ and .")
+    if metric.dimension not in (None, dimension):
+        assert metric.dimension is not None
+        raise InputError(
+            f"it is {dimension.value}, but that name is kept for {metric.dimension.value};"
+            f" choose another name, or {units_of(metric.dimension)}"
+        )
+
+
+def _value(name: str, item: object, unit: str) -> Quantity:
+    number, its_unit = _number(item, unit)
+    _require_name(name, UNITS[its_unit][0])
+    _require_sign(name, number, its_unit)
+    return Quantity(value=number, unit=its_unit)
+
+
+def _samples(name: str, items: Sequence[object], unit: str) -> Latency:
+    if not items:
+        raise InputError("there are no samples")
+    seen: Counter[tuple[int | float, str]] = Counter()
+    for place, item in enumerate(items, 1):
+        try:
+            seen[_number(item, unit)] += 1
+        except InputError as error:
+            raise InputError(f"in sample {place} of {len(items)}, {error}") from None
+    units = sorted({each for _, each in seen}, key=lambda each: (UNITS[each][1], each))
+    if len({UNITS[each][0] for each in units}) > 1:
+        raise InputError(f"its samples are in {' and '.join(each or 'no unit' for each in units)}")
+    finest = units[0]
+    counts: Counter[int | float] = Counter()
+    for (number, its_unit), times in seen.items():
+        counts[number if its_unit == finest else Quantity(value=number, unit=its_unit).to(finest)] += times
+    _require_name(f"{name}.max", UNITS[finest][0])
+    _require_sign(f"{name}.max", min(counts), finest)
+    return distribution(counts, finest)
+
+
+def _require_sign(name: str, number: int | float, unit: str) -> None:
+    if number < 0 and not (has_sign(unit) or may_be_negative(name)):
+        raise InputError(f"{number} {unit}".strip() + " is negative")
+
+
+def _number(item: object, unit: str) -> tuple[int | float, str]:
+    if isinstance(item, str):
+        item = parse_quantity(item, signed=True)
+    if isinstance(item, Quantity):
+        if unit and item.unit and item.dimension is not UNITS[unit][0]:
+            raise InputError(f"{item} is not {UNITS[unit][0].value}")
+        return item.value, item.unit or unit
+    if isinstance(item, bool) or not isinstance(item, Real | Decimal):
+        raise InputError(f"{item!r:.60} is not a number or a quantity")
+    number = int(item) if isinstance(item, Integral) else float(item)
+    if abs(number) > _LARGEST or math.isnan(number):
+        raise InputError(f"{item!r:.60} is not a finite number")
+    return number, unit

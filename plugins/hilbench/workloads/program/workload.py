@@ -1,0 +1,231 @@
+"""A user's own program, with no subclass."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import field_serializer, field_validator, model_validator
+from typing_extensions import Self
+
+from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.measurement.measurement import Check, Measurement
+from hilbench.measurement.own.figures import Given, gather
+from hilbench.measurement.quantity import Quantity, parse_unit
+from hilbench.measurement.spelling import nearest
+from hilbench.measurement.text import blocks_of
+from hilbench.workloads.base import Load, Needs, Workload
+from hilbench.workloads.formats import google_benchmark
+from hilbench.workloads.formats.terminal import clean
+from hilbench.workloads.outcome import JobOutcome, Outcome, Window
+from hilbench.workloads.plan import Job, Plan
+from hilbench.workloads.program import output
+from hilbench.workloads.program.sending import send
+from hilbench.workloads.settings import Count, Duration, amount
+from hilbench.workloads.site import Site
+from hilbench.workloads.snapshot import Snapshot
+
+_STREAMS = ("stdout", "stderr")
+_MOST_UNREADABLE = 100
+"""Every log line with a colon looks like a figure, and a record should not keep them all."""
+_SHORTEST_FAIR_SPAN = 2.0
+_CANNOT_START = re.compile(
+    r"Exec format error|cannot execute|Syntax error|syntax error|not found|No such file"
+)
+
+
+class Program(Workload, Load):
+    """Runs a command on the board, and takes figures from what it prints. It can serve as a load too."""
+
+    tool: ClassVar[str] = "program"
+
+    command: str | tuple[str, ...]
+    """Shell text, or an argument list that is quoted for you."""
+    send: Path | None = None
+    """A file or a folder on the host. The command finds its contents in its working directory."""
+    read: Literal["json", "lines", "nothing"] | None = None
+    """By default JSON if the output has any, or else `name: value` lines."""
+    pattern: str | tuple[str, ...] | None = None
+    """Regular expressions to read instead. Each named group is a figure."""
+    output: str = "stdout"
+    """Where the figures are: `stdout`, `stderr`, or a file that it writes in its working directory."""
+    units: dict[str, str] = {}
+    """The unit of each figure that is printed without one. These figures must be there."""
+    skip_first: Count = 0
+    """How many of each list's samples are warm-up."""
+    duration: Duration | None = None
+    """How long the command runs, if you tell it so. A shorter run is invalid."""
+    usual_time: Duration = "60 s"
+    """For a command with no `duration`. It is killed after about three times as long."""
+    env: dict[str, str] = {}
+    ros: bool = False
+    """Runs it in the ROS 2 environment and domain of the test's `ros` fixture."""
+    keeps_placement: bool = True
+    """False for a program that moves its own threads to other CPUs, or lowers their priority, as it runs."""
+    ready: str | None = None
+    """For a load: a shell condition that holds once it is at work, as `grep -q started stdout`."""
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, command: str | Sequence[str], **settings: Any) -> None:
+            super().__init__(command=command if isinstance(command, str) else _words(command), **settings)
+
+    @field_validator("units")
+    @classmethod
+    def _known_units(cls, units: dict[str, str]) -> dict[str, str]:
+        return {name: parse_unit(unit) for name, unit in units.items()}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not "".join(self.command).strip():
+            raise InputError("the command is empty")
+        if self.pattern is not None and self.read is not None:
+            raise InputError("give either a pattern or read, not both")
+        if self.read == "nothing" and self.units:
+            raise InputError("it reads nothing, so it takes no units")
+        if not re.fullmatch(r"\w[\w.-]*", self.output, re.ASCII):
+            raise InputError(
+                f"output is stdout, stderr or the name of a file with no folder, not {self.output!r}"
+            )
+        for pattern in self._patterns:
+            try:
+                if not re.compile(pattern).groupindex:
+                    raise InputError(rf"the pattern {pattern!r} names no figure; write as in (?P<fps>\S+)")
+            except re.error as error:
+                raise InputError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
+        return self
+
+    @field_serializer("send")
+    def _by_name(self, path: Path | None) -> str | None:
+        """A checkout in another folder keeps its history."""
+        return path and path.name
+
+    @property
+    def name(self) -> str:
+        """Of the program, for messages."""
+        words = self.command.split() if isinstance(self.command, str) else self.command
+        first = next((word for word in words if "=" not in word), "")
+        return re.sub(r"[^A-Za-z0-9]+", "-", posixpath.basename(first)).strip("-") or self.tool
+
+    def plan(self, board: Site, needs: Needs) -> Plan:
+        if self.ready is not None:
+            raise InputError("Program: ready is for a load; a measured program starts with the window")
+        outputs = [] if self.output in _STREAMS else [self.output]
+        job = self._job(board, self.name, "", under_test=True, outputs=outputs)
+        seconds = amount(self.duration or self.usual_time, "s")
+        return Plan([job], seconds, open_ended=self.duration is None, distribution=True)
+
+    def evaluate(self, outcome: Outcome) -> Measurement:
+        job = outcome.jobs[self.name]
+        found = Measurement(tool=self.name) if self.read == "nothing" else self._figures(job)
+        if any("elapsed" in names for names in (found.values, found.distributions, found.unavailable)):
+            return found
+        return found.replace(
+            values=found.values | {"elapsed": Quantity(value=round(job.seconds, 2), unit="s")}
+        )
+
+    def explain(self, job: JobOutcome) -> str | None:
+        if self.send is None or job.status not in (2, 126, 127):
+            return None
+        if job.status == 126 or _CANNOT_START.search(job.text("stderr")):
+            return (
+                f"{job.last_words()}; if {self.send.name} could not start, check that it is executable"
+                " and built for this board's CPU and C library, that a script's lines do not end in CR, and"
+                " that the work folder is not mounted noexec"
+            )
+        return None
+
+    def job(self, board: Site) -> Job:
+        if self.duration is not None:
+            raise InputError("Program: a load runs until the measurement ends, so it takes no duration")
+        # Nobody reads it, and in a long run it could fill the board's memory.
+        redirection = " >/dev/null" if self.ready is None else ""
+        return self._job(board, f"{self.name}-load", redirection, background=True, ready=self.ready)
+
+    def verify(self, job: JobOutcome, window: Window) -> list[Check]:
+        if window.seconds >= _SHORTEST_FAIR_SPAN and _activity(job, window.before) == _activity(
+            job, window.after
+        ):
+            detail = f"the load {self.name} only slept during the measurement: {job.last_words()}"
+            return [Check(name="load at work", passed=False, detail=detail)]
+        return [Check(name="load at work", passed=True, detail=f"{self.name} ran through the window")]
+
+    @property
+    def _patterns(self) -> Sequence[str]:
+        return [self.pattern] if isinstance(self.pattern, str) else self.pattern or ()
+
+    def _job(self, board: Site, name: str, redirection: str, **fields: Any) -> Job:
+        # With -e, a step that fails is not hidden by the next one.
+        argv = ["sh", "-ec", self.command] if isinstance(self.command, str) else list(self.command)
+        steps = []
+        if self.send is not None:
+            sent = send(board, self.send)
+            if taken := {*_STREAMS, self.output} & {*sent.entries}:
+                raise InputError(
+                    f"{self.send} has a file {min(taken)}, as the run's own output is named; remove it"
+                )
+            links = shlex.join(["ln", "-sf", *(f"{sent.folder}/{entry}" for entry in sent.entries), "."])
+            steps = [links, f"PATH={shlex.quote(sent.folder)}:$PATH"]
+            fields["versions"] = {sent.name: sent.version}
+        if steps or redirection:
+            argv = ["sh", "-ec", "; ".join([*steps, f'exec "$@"{redirection}']), name, *argv]
+        fields |= {"env": self.env, "keeps_placement": self.keeps_placement}
+        if not self.ros:
+            return Job(name, argv, **fields)
+        from hilbench.workloads.ros2.ros import Ros  # slow to import
+
+        return Ros.of(board).stage().job(name, argv, **fields)
+
+    def _figures(self, job: JobOutcome) -> Measurement:
+        if self.output not in job.files:
+            raise InvalidMeasurement(f"{self.name} did not write {self.output}: {job.last_words()}")
+        try:
+            found = self._read("".join(map(clean, blocks_of([job.files[self.output]]))))
+        except InvalidMeasurement as error:
+            raise InvalidMeasurement(f"in the {self.output} of {self.name}, {error}") from None
+        names = [*found.values, *found.distributions, *(["latency"] if found.latency else [])]
+        groups = [group for pattern in self._patterns for group in re.compile(pattern).groupindex]
+        for name in (*groups, *self.units):
+            if name in found.unavailable:
+                raise InvalidMeasurement(f"in the {self.output} of {self.name}, {found.unavailable[name]}")
+            if name not in names:
+                meant = nearest(name, names, 0.7)
+                cause = f"did you mean {meant!r}?" if meant else f"it ended with: {job.last_words()}"
+                raise InvalidMeasurement(f"{self.name} gave no {name} in its {self.output}; {cause}")
+        if not names and not found.faults:
+            raise InvalidMeasurement(
+                f"{self.name} gave no figure in its {self.output}; set output= if they are elsewhere,"
+                " pattern= if they have another form, or read='nothing' if it has none. It ended with:"
+                f" {job.last_words()}"
+            )
+        return found.replace(
+            tool=self.name, unavailable=dict([*found.unavailable.items()][:_MOST_UNREADABLE])
+        )
+
+    def _read(self, text: str) -> Measurement:
+        if self.pattern is not None:
+            given = output.from_patterns(text, self._patterns)
+        elif self.read != "lines" and ((documents := output.json_in(text)) or self.read == "json"):
+            if len(documents) == 1 and google_benchmark.is_report(documents[0]):
+                return google_benchmark.measurement_of(documents[0])
+            given = output.from_json(documents)
+        else:
+            given = output.from_lines(text)
+        return gather(self.name, {name: self._warmed_up(each) for name, each in given.items()}, self.units)
+
+    def _warmed_up(self, given: Given) -> Given:
+        is_samples = given.is_list or len(given.items) > 1
+        return Given(given.items[self.skip_first :], is_list=True) if is_samples else given
+
+
+def _words(command: object) -> object:
+    return [str(word) for word in command] if isinstance(command, list | tuple) else command
+
+
+def _activity(job: JobOutcome, snapshot: Snapshot) -> list[object]:
+    return [
+        (each.id, each.user, each.system, each.reaped, [thread.voluntary_switches for thread in each.threads])
+        for each in job.processes(snapshot)
+    ]
