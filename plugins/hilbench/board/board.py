@@ -14,7 +14,7 @@ from hilbench.board import bundle, scripts
 from hilbench.board.journal import Journal
 from hilbench.board.result import Result
 from hilbench.board.survey import Surveyor
-from hilbench.board.thermal import CpuZone, cpu_zone
+from hilbench.board.thermal import CpuZone, WatchedZones, cpu_zone, watched_zones
 from hilbench.board.tuning import Tuner, Tuning
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.link import transfer
@@ -94,6 +94,7 @@ class Board:
         self.booted_as: str | None = None
         """What `remember_boot` was told in this boot, by this run or an earlier one."""
         self.cpu_zone: CpuZone | None = None
+        self.thermal_zones = WatchedZones()
         self.tools: dict[str, Tool] = {}
         self.journal = Journal(self, is_shared=isinstance(access, HostAccess))
         self.tuner = Tuner(self, self.journal)
@@ -377,6 +378,7 @@ class Board:
         model = identify(self.name, self.settings.model, facts.device_tree, self._models)
         self.fingerprint = self.fingerprint.model_copy(update={"model": model})
         self.cpu_zone = cpu_zone(facts.thermal_files, self.model)
+        self.thermal_zones = watched_zones(facts.thermal_files, self.settings.thermal_zones)
         self.journal.catch_up(facts.journal_folders, facts.journal_entries)
 
 

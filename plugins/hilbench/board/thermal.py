@@ -1,9 +1,10 @@
 """A board's thermal zones, and the temperature at which its CPU is slowed down."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from hilbench.measurement.spelling import suggest
 from hilbench.target.models import BoardModel
 
 _ZONE = re.compile(r"/sys/class/thermal/(thermal_zone\d+)/type")
@@ -22,9 +23,39 @@ class CpuZone:
         return self.throttle_celsius - _MARGIN_CELSIUS
 
 
+@dataclass(frozen=True)
+class WatchedZones:
+    """Those that `temperature.max` covers."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """By the name of the zone's folder."""
+    are_chosen: bool = False
+    """The place file names them, so each must answer."""
+    mistake: str = ""
+    """It names one that the board lacks."""
+
+
 def zones(files: Mapping[str, str]) -> dict[str, str]:
     """Each zone's type, by its folder's name."""
     return {match[1]: kind for path, kind in files.items() if (match := _ZONE.fullmatch(path))}
+
+
+def watched_zones(files: Mapping[str, str], chosen: Sequence[str]) -> WatchedZones:
+    """`chosen` holds types or folders' names; none means all."""
+    found = zones(files)
+    known = [*dict.fromkeys(found.values()), *found]
+    mistakes = (
+        f"the option 'thermal_zones' names {name!r}, which the board lacks; {suggest(name, known)}"
+        for name in chosen
+        if known and name not in known
+    )
+    labels = {name: re.sub(r"[^\w.:-]", "_", kind) for name, kind in found.items()}
+    watched = {
+        name: label if label and list(labels.values()).count(label) == 1 else name
+        for name, label in labels.items()
+        if not chosen or name in chosen or found[name] in chosen
+    }
+    return WatchedZones(watched, bool(chosen), next(mistakes, ""))
 
 
 def celsius(files: Mapping[str, str], path: str) -> float | None:

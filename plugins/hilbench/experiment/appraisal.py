@@ -1,5 +1,6 @@
 """Turns what the supervisors wrote about one window into a measurement, with every check."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -8,10 +9,13 @@ from hilbench.experiment import continuity, validity
 from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.record import Fingerprint
 from hilbench.supervisor.transcript import Transcript
-from hilbench.supervisor.watch import Watch, parse_watch
+from hilbench.supervisor.watch import Heat, Watch, parse_watch
 from hilbench.workloads.base import Load, Workload
 from hilbench.workloads.outcome import Outcome, Window
 from hilbench.workloads.plan import Plan
+
+_EXACT_MEMORY_SINCE = (6, 16)
+_MEMORY_BATCH = 128 * 1024
 
 
 class Appraisal:
@@ -24,11 +28,18 @@ class Appraisal:
         self.seconds: float | None = None
         self.measured_seconds: float | None = None
         self.load_cpus: set[int] = set()
+        self.opened = 0.0
+        """The board's uptime as the window opened."""
         self._checks: dict[Board, list[Check | Unobserved]] = {board: []}
         self._watches: dict[Board, Watch | None] = {}
         self._board = board
         self._workload = workload
         self._loads = loads
+
+    @property
+    def heat(self) -> Sequence[Heat] | None:
+        """None if nobody watched the board."""
+        return watch.heat if (watch := self._watches.get(self._board)) else None
 
     def outcome(self, plan: Plan, transcripts: Sequence[Transcript], tuned: Mapping[str, str]) -> Outcome:
         """Raises InvalidMeasurement unless each run is complete. `tuned` is what the board was held to."""
@@ -44,6 +55,7 @@ class Appraisal:
             for each in transcripts
         }
         window = windows[self._board]
+        self.opened = window.before.uptime
         self._checks[self._board] += validity.window_length(plan, list(jobs.values()), window.seconds)
         for each in transcripts:
             for job in (job for job in each.outcomes() if job.job.name in self._loads):
@@ -90,7 +102,8 @@ class Appraisal:
         else:
             checks += continuity.UNWATCHABLE
         if watch is not None:
-            window, jobs = replace(window, threads=watch.spans), transcript.outcomes()
+            window = replace(window, threads=watch.spans, memory=watch.memory, memory_lag=_memory_lag(board))
+            jobs = transcript.outcomes()
             checks.append(continuity.never_frozen(window, jobs, periodic=self._workload.periodic))
             # A load may well move its own workers.
             checks.append(continuity.never_moved(window, [j for j in jobs if j.job.name not in self._loads]))
@@ -103,3 +116,10 @@ class Appraisal:
 
     def _prefix(self, board: Board) -> str:
         return "" if board is self._board else f"on the peer {board.name}, "
+
+
+def _memory_lag(board: Board) -> int:
+    """Older kernels add to a process's count in batches, which each CPU or thread gathers by itself."""
+    version = re.search(r"(\d+)\.(\d+)", board.fingerprint.kernel)
+    is_exact = version is not None and (int(version[1]), int(version[2])) >= _EXACT_MEMORY_SINCE
+    return 0 if is_exact else _MEMORY_BATCH * max(len(board.cpus), 2)

@@ -7,6 +7,7 @@ from hilbench.budget.judge import judge
 from hilbench.budget.judgement import Judgement
 from hilbench.budget.limit import Limit
 from hilbench.experiment.appraisal import Appraisal
+from hilbench.experiment.temperature import Temperatures
 from hilbench.experiment.validity import FULL_LENGTH
 from hilbench.experiment.window_total import WindowTotal
 from hilbench.measurement.measurement import Measurement
@@ -60,6 +61,7 @@ class WindowReader:
         self._maxima = maxima
         self._total = WindowTotal(blank, chain.count, chain.seconds_from(1))
         self._appraisal = Appraisal(board, chain.parts[0].workload, {})
+        self._temperatures = Temperatures(board.thermal_zones)
         self._measurement: Measurement | None = None
         self._latest: Transcript | None = None
         self._worst: Transcript | None = None
@@ -111,11 +113,18 @@ class WindowReader:
             self._total.add(
                 measurement, board, start, seconds, part.plan.lead_in, measured, appraisal.load_cpus
             )
+        self._temperatures.add(appraisal.opened, appraisal.heat, as_one_point=self._chain.count > 1)
         self._measurement, self.judgement = measurement, judgement
         self.done += 1
 
     def record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:
         """Of the windows so far. Without a `failure`, the caller vouches that there were to be no more."""
+        record = self._record(peers, notes, failure)
+        if not self.done:
+            return record
+        return record.model_copy(update={"measurement": self._temperatures.applied_to(record.measurement)})
+
+    def _record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:
         if self._chain.count > 1:
             return self._total.record(*notes, *([_UNKEPT] if self._is_unkept else []), failure=failure)
         # A single window keeps its figures and its checks, even if it is invalid.

@@ -28,7 +28,7 @@ _SPECIFIC = re.compile(
     | faults\.(minor|major) | switches\.(voluntary|forced) | period\.(min|max|stddev)
     | (rate|window)\[\d+\] | period\[\d+\]\.(min|max|stddev)
     | rate\.share | missed_deadlines | observer\.(cpu|rss\.max) | cases\.(passed|failed|error|skipped)
-    | (core|process|thread|topic|path|node) (\[.+\])? \..+ | (perf|tcp|udp|reverse\.udp) \..+""",
+    | (core|process|thread|temperature|topic|path|node) (\[.+\])? \..+ | (perf|tcp|udp|reverse\.udp) \..+""",
     re.VERBOSE,
 )
 

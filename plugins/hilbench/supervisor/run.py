@@ -110,7 +110,9 @@ class SupervisedRun:
 
     def _health_variables(self) -> dict[str, object]:
         zone = self.board.cpu_zone
+        zones = {*self.board.thermal_zones.labels, *([zone.folder.rpartition("/")[2]] if zone else [])}
         return {
+            "zones": " ".join(sorted(zones)),
             "zone": zone.folder if zone else "",
             "cool_below": round(zone.cool_celsius * 1000) if zone else 0,
             "throttle_at": round(zone.throttle_celsius * 1000) if zone else 0,

@@ -11,6 +11,7 @@ from hilbench.workloads.plan import Job, Plan
 _NAME = re.compile(r"[A-Za-z0-9][\w-]*", re.ASCII)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _RESTORE_CPUS = '[ ! -e allowed ] || { read -r cpus <allowed && taskset -p "$cpus" $$ >/dev/null; } || exit\n'
+_GAUGE_READINGS = 120
 _MASK_BITS = 32  # start.sh looks for a spare CPU among the first of them
 
 
@@ -83,6 +84,7 @@ def run_files(
         "length": -1 if held else _milliseconds(plan.seconds),
         "first_snapshot": _milliseconds(plan.snapshot_every or (0 if held else early)),
         "snapshot_every": _milliseconds(plan.snapshot_every or 0),
+        "gauge_every": f"{plan.seconds / _GAUGE_READINGS:.2f}",
         "job_deadline": _milliseconds(job_deadline(plan)),
         "deadline": _milliseconds(deadline),
     }

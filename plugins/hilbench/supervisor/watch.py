@@ -2,12 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from hilbench.supervisor.procfs import POLICIES
 from hilbench.supervisor.run_log import JobLog
 from hilbench.workloads.outcome import Window
+from hilbench.workloads.snapshot import MemoryLook, ProcessMemory
 from hilbench.workloads.thread_span import TOLERATED_SECONDS, Placement, ThreadSpan, parse_cpus
+
+
+class Heat(NamedTuple):
+    """One thermal zone, in the looks since its entry before this one."""
+
+    uptime: float
+    zone: str
+    celsius: float | None
+    """The peak. None if it never answered."""
+    has_gaps: bool
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class Watch:
     """All the gaps that are too long, together."""
     was_stopped: bool
     """The watcher itself got a signal to continue."""
+    memory: tuple[MemoryLook, ...] = ()
+    heat: tuple[Heat, ...] = ()
 
 
 def parse_watch(text: str, window: Window, measuring: Sequence[JobLog]) -> Watch | None:
@@ -49,7 +62,22 @@ def parse_watch(text: str, window: Window, measuring: Sequence[JobLog]) -> Watch
         longest_delay=delay,
         unwatched=unwatched + sum(edge for edge in edges if edge >= TOLERATED_SECONDS),
         was_stopped=bool(resumed),
+        memory=_memory([line for line in lines if line.startswith("memory ")]),
+        heat=tuple(_heat(line) for line in lines if line.startswith("heat ")),
     )
+
+
+def _memory(lines: Sequence[str]) -> tuple[MemoryLook, ...]:
+    looks: dict[float, dict[int, ProcessMemory]] = {}
+    for _, time, *numbers in map(str.split, lines):
+        pid, parent, session, kib, faults = map(int, numbers)
+        looks.setdefault(float(time), {})[pid] = ProcessMemory(parent, session, kib * 1024, faults)
+    return tuple(MemoryLook(time, processes) for time, processes in looks.items())
+
+
+def _heat(line: str) -> Heat:
+    _, time, zone, peak, unread = line.split()
+    return Heat(float(time), zone, None if peak == "none" else float(peak) / 1000, unread != "0")
 
 
 def _span(

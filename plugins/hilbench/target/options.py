@@ -55,8 +55,15 @@ class Options(Settings):
     workdir: _Folder | None = None
     scratch: _Folder = "/tmp"
     cool_timeout: Count = 120
+    thermal_zones: tuple[str, ...] = ()
+    """Those that `temperature.max` covers, by type or folder name. All, unless given."""
     required_checks: tuple[str, ...] = ()
     """A measurement is invalid where one of these cannot be observed."""
+
+    @field_validator("thermal_zones", mode="before")
+    @classmethod
+    def _are_names(cls, given: object) -> tuple[str, ...]:
+        return tuple(plain(str(name)) for name in (given if isinstance(given, list | tuple) else [given]))
 
     @field_validator("required_checks", mode="before")
     @classmethod

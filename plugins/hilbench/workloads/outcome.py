@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from hilbench.workloads.plan import Job, Plan
-from hilbench.workloads.snapshot import Process, Snapshot
+from hilbench.workloads.snapshot import MemoryLook, Process, Snapshot
 from hilbench.workloads.thread_span import ThreadSpan
 
 
@@ -46,6 +46,10 @@ class Window:
     """Just after they end, with the background jobs still running."""
     threads: tuple[ThreadSpan, ...] = ()
     """What a look every half second saw of the jobs' threads, earliest first."""
+    memory: tuple[MemoryLook, ...] = ()
+    """From each of those looks, or from a hundred or two of them in a long window."""
+    memory_lag: int = 0
+    """Bytes by which this kernel's count of one process's memory may be behind."""
 
     @property
     def seconds(self) -> float:

@@ -12,7 +12,7 @@ from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.payloads import payload
 from hilbench.workloads.base import Needs, Workload
-from hilbench.workloads.census import Census, read_census
+from hilbench.workloads.cost.census import Census, read_census
 from hilbench.workloads.formats import read_output
 from hilbench.workloads.formats.perf import scaling_notes
 from hilbench.workloads.formats.perf_report import read_report

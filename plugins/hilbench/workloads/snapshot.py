@@ -43,6 +43,23 @@ class Process:
 
 
 @dataclass(frozen=True)
+class ProcessMemory:
+    parent: int
+    session: int
+    bytes: int
+    """Resident or swapped out."""
+    faults: int
+
+
+@dataclass(frozen=True)
+class MemoryLook:
+    """The memory of the jobs' processes and of the watched ones, with their descendants, by id."""
+
+    uptime: float
+    processes: Mapping[int, ProcessMemory]
+
+
+@dataclass(frozen=True)
 class Core:
     user: float
     """Niced time included."""

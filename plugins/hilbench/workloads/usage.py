@@ -8,6 +8,7 @@ from itertools import pairwise
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
+from hilbench.workloads.cost.growth import with_growth
 from hilbench.workloads.outcome import Window
 from hilbench.workloads.snapshot import Process, Snapshot, Thread
 
@@ -37,13 +38,16 @@ def process_usage(
     gone = [
         p for key, p in {k: p for family in families for k, p in family.items()}.items() if key not in after
     ]
-    values = _totals(families, window.seconds) | _each(before, after, window.seconds)
+    labelled = _labelled(before, after)
+    values = _totals(families, window.seconds) | _each(labelled, before, after, window.seconds)
     measurement = Measurement(
         tool=tool,
         values=values,
         timelines=_timelines(snapshots, families),
         checks=(_survival(before, after, children_may_end),),
     )
+    ever = {pid for family in families for pid, _ in family}
+    measurement = with_growth(measurement, window, ever, {p.id: label for label, p in labelled.items()})
     inherited = sum(p.reaped - (before[key].reaped if key in before else 0) for key, p in after.items())
     if gone or inherited > 0:
         reason = "children ended within the window, and /proc keeps only their CPU time"
@@ -118,11 +122,18 @@ def _spent(later: Process | Thread, earlier: Process | Thread | None) -> float:
     return later.user + later.system - (earlier.user + earlier.system if earlier else 0)
 
 
-def _each(before: _Family, after: _Family, seconds: float) -> dict[str, Quantity]:
+def _labelled(before: _Family, after: _Family) -> dict[str, Process]:
     """By name, which outlasts a run as an id does not. Of namesakes, the busiest has the plain name."""
+    processes = sorted(after.values(), key=lambda p: -_spent(p, before.get((p.id, p.started))))
+    return dict(zip(_labels(p.name for p in processes), processes, strict=True))
+
+
+def _each(
+    labelled: dict[str, Process], before: _Family, after: _Family, seconds: float
+) -> dict[str, Quantity]:
     values = {}
-    processes = sorted(((_spent(p, before.get(key)), p) for key, p in after.items()), key=lambda u: -u[0])
-    for label, (used, process) in zip(_labels(p.name for _, p in processes), processes, strict=True):
+    for label, process in labelled.items():
+        used = _spent(process, before.get((process.id, process.started)))
         values[f"process[{label}].cpu"] = percent(used, seconds)
         values[f"process[{label}].rss.max"] = Quantity(value=process.rss_peak // 1024, unit="KiB")
     earlier = _threads(before)

@@ -6,6 +6,15 @@ from hilbench.workloads import Workload
 from hilbench.workloads.base import shares
 from hilbench.workloads.plan import Job, Plan
 
+LEAKING = [
+    "perl",
+    "-e",
+    # By the clock, so that a busy host does not slow it. Perl is on every Debian and Ubuntu.
+    'sub now { open my $f, "/proc/uptime"; 0 + <$f> } my $start = now;'
+    ' while (1) { push @kept, "x" x 1e5 while @kept < 20 * (now - $start); select undef, undef, undef, 0.1 }',
+]
+"""A program that leaks 2 MB a second."""
+
 
 class Scripted(Workload):
     """Runs shell text on the board. It prints lines of "microseconds count"."""

@@ -72,7 +72,8 @@ def test_a_child_that_nobody_waited_for_voids_the_total():
 def test_threads_that_came_and_went_void_the_switches():
     measurement = usage([process(10, 1)], [process(10, 2, thread(10, "app", 1))])
     assert figures(measurement)["cpu"] == 50
-    assert measurement.unavailable.keys() == {"switches.voluntary", "switches.forced"}
+    withheld = {name for name in measurement.unavailable if not name.endswith("rss.growth")}
+    assert withheld == {"switches.voluntary", "switches.forced"}
 
 
 @pytest.mark.parametrize(

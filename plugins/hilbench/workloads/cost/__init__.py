@@ -1,0 +1,1 @@
+"""Parts of the cost of processes: their memory over time, and the descendants that snapshots miss."""
