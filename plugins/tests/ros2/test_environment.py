@@ -1,5 +1,7 @@
 """Which installation is used, what its processes are given, and what they leave behind."""
 
+import re
+
 import pytest
 
 from hilbench.errors import InputError, InvalidMeasurement
@@ -8,6 +10,7 @@ from hilbench.virtual.resource import VirtualBoard
 from hilbench.workloads import Program
 from hilbench.workloads.ros2 import Ros, Variant, middleware
 from hilbench.workloads.ros2.deployment.installation import Installation
+from hilbench.workloads.ros2.variant import CYCLONE
 from support.places import target
 from support.ros import brief, needs, ros_target
 
@@ -64,6 +67,33 @@ def test_the_place_names_a_script_whose_own_choices_are_dropped(dut, install, mo
 
 
 @needs("ros2")
+def test_without_ros_distro_the_version_of_rcl_tells_the_distribution(dut, install):
+    def installed(more):
+        install("/opt/tros/setup.bash", more)
+        return Ros(dut)
+
+    assert installed("unset ROS_DISTRO").installation.distro == installed("").installation.distro
+    index = "/opt/tros/share/ament_index/resource_index/packages"
+    dut.run(f"mkdir -p {index} /opt/tros/share/rcl && touch {index}/rcl {index}/rmw_fastrtps_cpp")
+    minimal = "unset ROS_DISTRO; export AMENT_PREFIX_PATH=/opt/tros"
+    with pytest.raises(InvalidMeasurement, match=r"sets no ROS_DISTRO.*export ROS_DISTRO"):
+        installed(minimal).stage()
+    for version, distro in ("1.1.14", "foxy"), ("5.3.7", "humble"):
+        dut.run(f"echo '  <version>{version}</version>' >/opt/tros/share/rcl/package.xml")
+        with installed(minimal) as ros:
+            found = variables(dut, ros.stage())
+        assert (found["ROS_DISTRO"], found["ROS_LOCALHOST_ONLY"]) == (distro, "1")
+
+
+@needs("ros2")
+def test_a_setup_script_that_runs_su_is_not_left_waiting_for_a_password(dut, install):
+    install("/opt/tros/setup.bash", "PATH=/opt/tros:$PATH; su; read -r password; export REACHED=yes")
+    dut.run("echo 'touch /opt/tros/asked' >/opt/tros/su && chmod +x /opt/tros/su")
+    assert Ros(dut).installation.environment["REACHED"] == "yes"
+    assert "asked" not in dut.run("ls /opt/tros").stdout
+
+
+@needs("ros2")
 def test_only_the_segments_that_the_test_left_are_removed(dut):
     dut.run("touch /dev/shm/fastrtps_earlier")
     with Ros(dut) as ros:
@@ -94,8 +124,19 @@ def test_each_distribution_gets_its_own_settings(distro, local, profile, data_sh
 
     assert local in provide(Variant()).variables
     assert local not in provide(Variant(), networked=True).variables
-    xml = provide(Variant(transport="loaned")).files[f"{profile}_DEFAULT_PROFILES_FILE"]
-    assert ("<data_sharing>" in xml) is data_sharing
+    loaned = provide(Variant(transport="loaned"))
+    assert ("<data_sharing>" in loaned.files[f"{profile}_DEFAULT_PROFILES_FILE"]) is data_sharing
+    assert (middleware.QOS_FROM_XML in loaned.variables) is data_sharing
+
+
+@pytest.mark.parametrize(
+    ("distro", "processes", "highest"), [("humble", 2, 32), ("jazzy", 2, None), ("jazzy", 65, 119)]
+)
+def test_cyclone_dds_has_room_for_every_process(distro, processes, highest):
+    installation = Installation("", {"ROS_DISTRO": distro}, {}, "")
+    files = middleware.provide(Variant(), CYCLONE, installation, networked=False, processes=processes).files
+    found = re.findall(r"<MaxAutoParticipantIndex>(\d+)", files.get("CYCLONEDDS_URI", ""))
+    assert found == ([str(highest)] if highest else [])
 
 
 def test_a_virtual_board_claims_what_the_named_installation_has(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.workloads.ros2 import PerfTest, Variant
+from hilbench.workloads.ros2.perf_test.flags import PerfTestFlags
 from hilbench.workloads.site import Tool
 
 SHARED = "--rate --history-depth --max-runtime --ignore --expected-num-pubs --expected-num-subs --zero-copy"
@@ -64,6 +65,13 @@ def test_best_effort_is_the_absence_of_a_flag_on_the_rdk():
 def test_what_the_build_lacks_is_named(variant, complaint):
     with pytest.raises(InvalidMeasurement, match=complaint):
         command("2.3", variant=variant)
+
+
+def test_only_a_build_whose_help_names_no_message_types_is_asked_for_them():
+    apart = {release for release, text in HELPS.items() if PerfTestFlags(Tool("", text)).lists_messages_apart}
+    assert apart == {"rdk", "1.0", "1.2.1"}
+    with pytest.raises(InvalidMeasurement, match="no message type Array256; use one of Array1k, Array4m"):
+        PerfTest(variant=Variant(size="256 B")).arguments(Tool("", HELPS["rdk"]), 1, ["Array1k", "Array4m"])
 
 
 def test_a_program_that_cannot_start_is_quoted():

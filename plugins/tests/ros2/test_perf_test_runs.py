@@ -33,6 +33,7 @@ def test_two_processes_are_both_counted_and_the_opt_in_shows(dut):
         (LOANED.but(unproven=False), "neither proven nor disproven"),
         (LOANED.but(env={"ROS_DISABLE_LOANED_MESSAGES": None}), "zero-copy copied: the subscriber takes no"),
         (LOANED.but(env={"RMW_FASTRTPS_USE_QOS_FROM_XML": None}), "zero-copy copied: perf_test mapped no"),
+        (SMALL.but(size="300 B"), "no message type Array300; use one of .*Array64k"),
         (SMALL.but(allocator="libnomalloc.so.1"), "allocated with libc, not libnomalloc"),
         pytest.param(
             LOANED.but(rmw="cyclonedds", env={"CYCLONEDDS_URI": None}),

@@ -67,6 +67,27 @@ def test_a_round_trip_between_two_boards(dut):
     assert not leftovers(dut.peer)
 
 
+@needs("cyclonedds")
+def test_cyclone_dds_serves_more_than_ten_processes(dut):
+    assert dut.measure(brief(rmw="cyclonedds", subscribers=12))["latency[11].count"].value > 0
+
+
+def test_a_crash_after_the_report_is_no_failure(ros):
+    """With a gate, the observer stays after its report, which leaves time for the signal."""
+    observer = f"{ros.deploy('hilbench_probe').prefix}/lib/hilbench_probe/observer"
+    script = """
+        cd "$(mktemp -d)" && touch gate && ulimit -c 0
+        "$1" --gate gate --warmup 0 --duration "$2" >out &
+        until eval "$3"; do sleep 0.1; done
+        kill -SEGV $! && wait $!"""
+
+    def status(duration, when):
+        return ros.run(["sh", "-c", script, "sh", observer, duration, when], check=False).status
+
+    assert status("0.1", "[ ! -e gate ]") == 0
+    assert status("600", "grep -q measuring out") == 128 + 11
+
+
 @needs("tcmalloc")
 def test_a_preloaded_allocator_is_confirmed(dut):
     result = dut.measure(brief(allocator="tcmalloc", size="300 B", unbounded=True))

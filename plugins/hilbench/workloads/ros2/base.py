@@ -8,6 +8,13 @@ _EXPLANATIONS = {
     "RouDi not found": "Cyclone DDS found no RouDi; use transport='shm' or 'loaned', which start one",
     "CHUNK_IS_TOO_LARGE": "a message is larger than RouDi's pools; give its size in the variant",
     "name at least one --topic": "the observer in the option 'ros_prebuilt' is too old; build it again",
+    "Failed to find a free participant index": (
+        "Cyclone DDS has room for no more processes; raise MaxAutoParticipantIndex in CYCLONEDDS_URI"
+    ),
+    "NotEnoughMemoryException": (
+        "with RMW_FASTRTPS_USE_QOS_FROM_XML=1, Fast DDS's profile must give writers and readers the"
+        " historyMemoryPolicy PREALLOCATED_WITH_REALLOC"
+    ),
     "fatal SIGBUS": "/dev/shm is too small; enlarge it",
 }
 

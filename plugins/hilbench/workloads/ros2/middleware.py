@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from hilbench.workloads.ros2.deployment.installation import Installation
-from hilbench.workloads.ros2.variant import CYCLONE, Variant
+from hilbench.workloads.ros2.variant import CONFIGURATIONS, CYCLONE, Variant
 from hilbench.workloads.settings import whole
 
 QOS_FROM_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
@@ -14,14 +14,18 @@ _USUAL_DEPTH = 10
 _ROUDI_OWN = 66 * MIB
 _SOCKET_BUFFER = 16 * MIB
 
-_DATA_SHARING = """
+# Cyclone DDS gives each process on a board one of these, unless it may multicast. Its ports allow no more.
+_PARTICIPANT_INDICES = range(32, 120)
+
+# With QOS_FROM_XML, which a launch file may set, Fast DDS 2.6 has fixed-size buffers unless told otherwise.
+_ENDPOINTS = """
 <data_writer profile_name="writer" is_default_profile="true">
   <qos><publishMode><kind>SYNCHRONOUS</kind></publishMode>
-    <data_sharing><kind>AUTOMATIC</kind></data_sharing></qos>
+    <data_sharing><kind>{sharing}</kind></data_sharing></qos>
   <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
 </data_writer>
 <data_reader profile_name="reader" is_default_profile="true">
-  <qos><data_sharing><kind>AUTOMATIC</kind></data_sharing></qos>
+  <qos><data_sharing><kind>{sharing}</kind></data_sharing></qos>
   <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
 </data_reader>"""
 _LOOPBACK_ONLY = (
@@ -64,7 +68,7 @@ def provide(
     if own_transport:
         _fast_dds(needs, variant, installation, networked, processes)
     elif rmw == CYCLONE:
-        _cyclone(needs, variant)
+        _cyclone(needs, variant, "" if networked else _room_for_participants(installation, processes))
     # These two variables add transports to Fast DDS, so a profile of ours keeps to the board by itself.
     if not networked and not own_transport:
         if installation.before("iron"):
@@ -72,6 +76,34 @@ def provide(
         else:
             needs.variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     return needs
+
+
+def data_sharing(variant: Variant, rmw: str, installation: Installation) -> Provisions:
+    """What lets one of hilbench's own programs take loans, where the variant leaves the transport open.
+
+    A reader with data sharing still hears a writer without it.
+    """
+    needs = Provisions()
+    if is_fast_dds(rmw) and _can_share_data(installation) and variant.transport in (None, "intra-process"):
+        needs.variables[DISABLE_LOANS] = "0"
+        if not variant.env.keys() & CONFIGURATIONS:
+            needs.variables[QOS_FROM_XML] = "1"
+            needs.files |= _profiles(installation, _ENDPOINTS.format(sharing="AUTOMATIC"))
+    return needs
+
+
+def _can_share_data(installation: Installation) -> bool:
+    return not installation.before("galactic")
+
+
+def _profiles(installation: Installation, profiles: str) -> dict[str, str]:
+    variable = f"{'FASTRTPS' if installation.before('kilted') else 'FASTDDS'}_DEFAULT_PROFILES_FILE"
+    return {
+        variable: f"""<?xml version="1.0" encoding="UTF-8"?>
+<dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"><profiles>{profiles}
+</profiles></dds>
+"""
+    }
 
 
 def _fast_dds(
@@ -90,25 +122,33 @@ def _fast_dds(
     else:
         transport = f"<type>SHM</type><segment_size>{segment_size(variant)}</segment_size>"
         needs.shared_memory = processes * (round(1.06 * segment_size(variant)) + MIB)
-    if variant.transport == "loaned":
-        needs.variables[QOS_FROM_XML] = "1"
-        needs.shared_memory += ((variant.depth or _USUAL_DEPTH) + 1) * (variant.bytes or _USUAL_LARGEST)
-        endpoints = "" if installation.before("galactic") else _DATA_SHARING
-    variable = f"{'FASTRTPS' if installation.before('kilted') else 'FASTDDS'}_DEFAULT_PROFILES_FILE"
-    needs.files[variable] = f"""<?xml version="1.0" encoding="UTF-8"?>
-<dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"><profiles>
+    if _can_share_data(installation):
+        endpoints = _ENDPOINTS.format(sharing="AUTOMATIC" if variant.transport == "loaned" else "OFF")
+        if variant.transport == "loaned":
+            needs.variables[QOS_FROM_XML] = "1"
+            needs.shared_memory += ((variant.depth or _USUAL_DEPTH) + 1) * (variant.bytes or _USUAL_LARGEST)
+    participant = f"""
 <transport_descriptors><transport_descriptor>
   <transport_id>only</transport_id>{transport}
 </transport_descriptor></transport_descriptors>
 <participant profile_name="hilbench" is_default_profile="true"><rtps>
   <userTransports><transport_id>only</transport_id></userTransports>
   <useBuiltinTransports>false</useBuiltinTransports>{discovery}
-</rtps></participant>{endpoints}
-</profiles></dds>
-"""
+</rtps></participant>"""
+    needs.files |= _profiles(installation, participant + endpoints)
 
 
-def _cyclone(needs: Provisions, variant: Variant) -> None:
+def _room_for_participants(installation: Installation, processes: int) -> str:
+    """Before Iron, the RMW leaves Cyclone DDS its own limit of ten processes. Since then it allows 33."""
+    usual, most = _PARTICIPANT_INDICES[0], _PARTICIPANT_INDICES[-1]
+    highest = min(max(2 * processes, usual), most)
+    if highest == usual and not installation.before("iron"):
+        return ""
+    return f"<Discovery><MaxAutoParticipantIndex>{highest}</MaxAutoParticipantIndex></Discovery>"
+
+
+def _cyclone(needs: Provisions, variant: Variant, discovery: str) -> None:
+    settings = ""
     if variant.transport in ("loaned", "shm"):
         settings = "<SharedMemory><Enable>true</Enable><LogLevel>warn</LogLevel></SharedMemory>"
         # A publisher and each subscriber may hold a whole history, and every chunk has a header.
@@ -129,6 +169,5 @@ def _cyclone(needs: Provisions, variant: Variant) -> None:
                 f"<MaxRexmitMessageSize>{most}B</MaxRexmitMessageSize>"
                 f"<FragmentSize>{most - 200}B</FragmentSize></General>"
             )
-    else:
-        return
-    needs.files["CYCLONEDDS_URI"] = f'<CycloneDDS><Domain Id="any">{settings}</Domain></CycloneDDS>\n'
+    if domain := settings + discovery:
+        needs.files["CYCLONEDDS_URI"] = f'<CycloneDDS><Domain Id="any">{domain}</Domain></CycloneDDS>\n'

@@ -46,6 +46,9 @@ def confirm(outcome: Outcome, *names: str, transport: bool = True) -> list[Check
 
 def _configuration_checks(stage: Stage, process: Sighting, who: str) -> Iterator[Check]:
     """A launch file can give its nodes another file, and mappings do not show every setting."""
+    if stage.rmw == CYCLONE and not stage.variant.transport and "CYCLONEDDS_URI" not in stage.variant.env:
+        # That file only makes room for more processes.
+        return
     for variable in stage.variables.keys() & CONFIGURATIONS:
         passed = process.configuration.get(variable) == stage.variables[variable]
         detail = f"{who} had the variant's {variable}"
@@ -143,9 +146,10 @@ def signs_of_copying(stage: Stage, groups: Mapping[str, Collection[Sighting]]) -
     if stage.variables.get(DISABLE_LOANS) != "0":
         causes.append(f"the subscriber takes no loans without {DISABLE_LOANS}=0")
     segment = "/dev/shm/fast_datasharing_" if is_fast_dds(stage.rmw) else "/dev/shm/"
+    setting = f"{QOS_FROM_XML}=1" if is_fast_dds(stage.rmw) else "it has shared memory turned on"
     causes += [
         f"{who} mapped no shared memory for loans; see that the messages have a fixed size, that the"
-        f" middleware's configuration is not replaced, that {QOS_FROM_XML}=1, and that /dev/shm has room"
+        f" middleware's configuration is not replaced, that {setting}, and that /dev/shm has room"
         for who, processes in groups.items()
         if not any(path.startswith(segment) for process in processes for path in process.mappings)
     ]

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
@@ -133,8 +133,7 @@ class Ros:
             )
         needs = middleware.provide(variant, rmw, installation, networked=networked, processes=processes)
         self._require_room(needs.shared_memory, variant)
-        variables: dict[str, str | None] = {"ROS_DOMAIN_ID": str(self.domain), **needs.variables}
-        variables |= {name: self.write("profile.xml", text) for name, text in needs.files.items()}
+        variables: dict[str, str | None] = {"ROS_DOMAIN_ID": str(self.domain), **self._variables(needs)}
         variables |= {"LD_PRELOAD": variant.preload, **variant.env}
         launcher = self._launcher(installation)
         peer = self.site if self._is_peer else None
@@ -147,6 +146,7 @@ class Ros:
             launcher,
             self.write("process_monitor.sh", payload("ros2/board/process_monitor.sh").read_text()),
             peer,
+            partial(self._loan_variables, variant, rmw, installation),
         )
 
     def run(self, command: str | Sequence[str], *, timeout: float = 60, check: bool = True) -> Completed:
@@ -164,6 +164,15 @@ class Ros:
             )
             self._written.add(path)
         return path
+
+    def _variables(self, needs: middleware.Provisions) -> dict[str, str]:
+        return needs.variables | {name: self.write("profile.xml", text) for name, text in needs.files.items()}
+
+    def _loan_variables(
+        self, variant: Variant, rmw: str, installation: Installation
+    ) -> dict[str, str | None]:
+        offered = self._variables(middleware.data_sharing(variant, rmw, installation))
+        return {name: variant.env.get(name, value) for name, value in offered.items()}
 
     def _environment(self) -> Installation:
         if self._overlaid is None:

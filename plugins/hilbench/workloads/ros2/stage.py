@@ -1,6 +1,6 @@
 """A board that is ready for one variant, and the jobs that run under it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Stage:
     monitor_script: str
     peer: Site | None
     """Where its jobs run, unless on the board under test."""
+    loan_variables: Callable[[], Mapping[str, str | None]] = dict
+    """Gives the `env` with which one of hilbench's own programs can take loans, if the variant is silent."""
 
     def argv(self, argv: Sequence[str], env: Mapping[str, str | None] | None = None) -> list[str]:
         """The command in a clean environment. `env` changes that for this command; None removes."""

@@ -20,6 +20,15 @@ _DROPPED = re.compile(
     | ROS_DISABLE_LOANED_MESSAGES""",
     re.VERBOSE,
 )
+# The version of rcl with which each distribution came out.
+_FIRST_RCL = {
+    "foxy": (1, 1),
+    "galactic": (3, 1),
+    "humble": (5, 3),
+    "iron": (6, 0),
+    "jazzy": (9, 2),
+    "kilted": (10, 1),
+}
 
 
 @dataclass(frozen=True)
@@ -82,7 +91,7 @@ def read_installation(site: Site, setup: str, prefixes: Sequence[str] = ()) -> I
     done = site.run(
         f'env -i PATH="$PATH" HOME="$HOME" "$(command -v bash || command -v sh)" -c {script}', check=False
     )
-    facts: dict[str, list[str]] = {"env": [], "package": [], "identity": []}
+    facts: dict[str, list[str]] = {"env": [], "package": [], "rcl": [], "identity": []}
     for line in done.stdout.splitlines():
         kind, _, rest = line.partition(" ")
         facts.get(kind, []).append(rest)
@@ -95,4 +104,19 @@ def read_installation(site: Site, setup: str, prefixes: Sequence[str] = ()) -> I
             " option 'ros_setup'"
         )
     kept = {name: value for name, value in variables.items() if not _DROPPED.fullmatch(name)}
+    # TogetheROS's minimal build lacks ros_environment, the package that sets this.
+    if not kept.get("ROS_DISTRO"):
+        kept["ROS_DISTRO"] = _distro_of(facts["rcl"], f"{setup} on {site.name}")
     return Installation(setup, kept, packages, facts["identity"][0].split()[0])
+
+
+def _distro_of(rcl_versions: Sequence[str], where: str) -> str:
+    """A guess could give the middleware another distribution's variables, which it ignores in silence."""
+    version = tuple(map(int, re.findall(r"\d+", "".join(rcl_versions[:1]))))
+    released = [distro for distro, first in _FIRST_RCL.items() if first <= version]
+    if not released:
+        raise InvalidMeasurement(
+            f"{where} sets no ROS_DISTRO, and share/rcl/package.xml names no version from Foxy's on; export"
+            " ROS_DISTRO in a setup script, and name that in the target's option 'ros_setup'"
+        )
+    return released[-1]

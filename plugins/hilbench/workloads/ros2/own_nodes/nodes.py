@@ -160,7 +160,7 @@ class Nodes(RosWorkload):
         return stage.job(
             "observer",
             argv,
-            env={"LD_PRELOAD": None},
+            env={**stage.loan_variables(), "LD_PRELOAD": None},
             background=True,
             ready=_READY,
             ready_timeout=round(warm_up + timeout) + 30,

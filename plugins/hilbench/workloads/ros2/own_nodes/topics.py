@@ -12,6 +12,7 @@ from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally
 from hilbench.workloads.ros2.own_nodes.graph import Graph
+from hilbench.workloads.ros2.own_nodes.segments import Fragmented, overflows, with_overflows
 from hilbench.workloads.ros2.pace import HANG_SECONDS, OLD_BUILD, kept_pace, never_silent
 from hilbench.workloads.ros2.run_report import NetworkUsage, RunReport
 from hilbench.workloads.settings import Duration, Settings, amount
@@ -72,6 +73,7 @@ class ObserverReport(RunReport):
     window: NetworkUsage
     topics: list[_Seen]
     graph: Graph | None = None
+    fragmented: list[Fragmented] = Field(default_factory=list)
     longest_stall_ns: Tally | None = None
 
 
@@ -94,7 +96,7 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str
             figures[name] = flaw or ""
         else:
             distributions[name] = Latency(unit="ns", series=(seen.latency_ns,))
-    return Measurement(
+    measurement = Measurement(
         tool="nodes",
         latency=None if isinstance(latency, str) else latency,
         distributions=distributions,
@@ -111,6 +113,8 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str
         *map(_heard, report.topics),
         *(check for topic, seen in pairs for check in _kept_period(topic, seen, least_rate)),
     )
+    lost = {seen.name: seen.lost for seen in report.topics}
+    return with_overflows(measurement, overflows(report.graph, report.fragmented), lost)
 
 
 def failed_by_nodes(topics: Sequence[Topic], report: ObserverReport, least_rate: str) -> list[str]:
@@ -125,7 +129,7 @@ def failed_by_nodes(topics: Sequence[Topic], report: ObserverReport, least_rate:
         checks = [check for check in _kept_period(topic, at_best, least_rate) if isinstance(check, Check)]
         if not all(check.passed for check in checks) or not (at_best.count or stall >= HANG_SECONDS * 1e9):
             failing.append(topic.name)
-    return failing
+    return [name for name in failing if name not in overflows(report.graph, report.fragmented)]
 
 
 def _awake(report: ObserverReport) -> Check | Unobserved:
@@ -200,7 +204,11 @@ def _overall(each: Sequence[_Figures]) -> _Figures:
 def _without_latency(topic: Topic, seen: _Seen) -> str | None:
     if not topic.latency:
         return f"{seen.name} is watched with latency=False"
-    return None if seen.stamped else f"{seen.name} is a {seen.type}, which does not begin with a header"
+    return (
+        None
+        if seen.stamped
+        else f"{seen.name} is a {seen.type}, which does not begin with a header or a stamp"
+    )
 
 
 def _bad_stamps(seen: _Seen) -> str | None:

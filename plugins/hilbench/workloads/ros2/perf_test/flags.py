@@ -1,6 +1,7 @@
 """perf_test's command line. Version strings mislead, so each spelling is chosen from its --help."""
 
 import re
+from collections.abc import Sequence
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.site import Tool
@@ -45,12 +46,18 @@ class PerfTestFlags:
         """Where --zero-copy is an alias, it also replaces the middleware's configuration with its own."""
         return [self._spelling("--loaned-samples", "--zero-copy")]
 
-    def message(self, name: str) -> list[str]:
-        return ["--msg", self._choice("--msg", name, "message type")]
+    @property
+    def lists_messages_apart(self) -> bool:
+        """Whether only --msg-list tells its message types. Such a build aborts on a type that it lacks."""
+        return self._tool.supports("--msg-list") and not self._choices("--msg")
+
+    def message(self, name: str, listed: Sequence[str] = ()) -> list[str]:
+        """`listed` is what --msg-list printed."""
+        return ["--msg", _one_of(self._choices("--msg") or listed, name, "message type")]
 
     def communicator(self, name: str) -> list[str]:
         flag = self._spelling("--communicator", "--communication")
-        return [flag, self._choice(flag, name, "executor")]
+        return [flag, _one_of(self._choices(flag), name, "executor")]
 
     def _spelling(self, *flags: str) -> str:
         for flag in flags:
@@ -62,10 +69,13 @@ class PerfTestFlags:
             f"RDK's. Its --help printed: {said}"
         )
 
-    def _choice(self, flag: str, name: str, kind: str) -> str:
+    def _choices(self, flag: str) -> list[str]:
         """The help wraps its lists of choices. Some builds give only a placeholder there."""
         listed = re.search(rf"{flag}\s+<([^<>]*)>", self._tool.help)
-        choices = re.sub(r"\s", "", listed[1]).split("|") if listed else ["type"]
-        if choices != ["type"] and name not in choices:
-            raise InvalidMeasurement(f"this perf_test has no {kind} {name}; use one of {', '.join(choices)}")
-        return name
+        return re.sub(r"\s", "", listed[1]).split("|") if listed and listed[1] != "type" else []
+
+
+def _one_of(choices: Sequence[str], name: str, kind: str) -> str:
+    if choices and name not in choices:
+        raise InvalidMeasurement(f"this perf_test has no {kind} {name}; use one of {', '.join(choices)}")
+    return name

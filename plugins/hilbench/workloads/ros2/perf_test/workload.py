@@ -1,5 +1,6 @@
 """Apex.AI's performance_test, from 1.0 to 2.3, and the RDK's fork of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import ClassVar, Literal
@@ -82,13 +83,13 @@ class PerfTest(RosWorkload):
     def _runtime(self) -> int:
         return whole(self.warm_up, "s") + whole(self.duration, "s")
 
-    def arguments(self, tool: Tool, domain: int) -> dict[str, list[str]]:
+    def arguments(self, tool: Tool, domain: int, messages: Sequence[str] = ()) -> dict[str, list[str]]:
         """The command line of each process, by its job's name."""
         dialect, variant = PerfTestFlags(tool), self._variant
         common = [
             tool.path,
             *dialect.communicator(_COMMUNICATORS[variant.executor or "single"]),
-            *dialect.message(array_of(variant.bytes or 0)),
+            *dialect.message(array_of(variant.bytes or 0), messages),
             *("--rate", str(whole(variant.rate or "", "Hz"))),
             *dialect.qos(reliable=variant.reliability == "reliable", depth=variant.depth or 0),
             *dialect.domain(domain),
@@ -109,7 +110,10 @@ class PerfTest(RosWorkload):
         ros = Ros.of(board)
         path = ros.executable("performance_test", "perf_test")
         usage = ros.run([path, "--help"], check=False)
-        commands = self.arguments(Tool(path, usage.stdout + usage.stderr), ros.domain)
+        tool, messages = Tool(path, usage.stdout + usage.stderr), []
+        if PerfTestFlags(tool).lists_messages_apart:
+            messages = ros.run([path, "--msg-list"], check=False).stdout.split()
+        commands = self.arguments(tool, ros.domain, messages)
         stage = ros.stage(self._variant, processes=self.processes)
         jobs = [stage.job(name, argv, outputs=[LOG], under_test=True) for name, argv in commands.items()]
         return Plan([*stage.services, _late_monitor(stage, jobs), *jobs], self._runtime)

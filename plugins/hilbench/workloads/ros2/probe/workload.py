@@ -12,7 +12,7 @@ from hilbench.workloads.base import Needs
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.ros2.base import RosWorkload
-from hilbench.workloads.ros2.middleware import DISABLE_LOANS, QOS_FROM_XML
+from hilbench.workloads.ros2.middleware import DISABLE_LOANS
 from hilbench.workloads.ros2.pace import Share
 from hilbench.workloads.ros2.probe import checks, figures
 from hilbench.workloads.ros2.probe.report import ProbeReport
@@ -84,13 +84,12 @@ class Probe(RosWorkload):
             names = [f"subscriber-{n}" for n in range(subscribers)] if subscribers > 1 else ["subscriber"]
             roles = {**dict.fromkeys(names, "subscriber"), "publisher": "publisher"}
         options = self._options(needs)
+        program, stage = self._stage(ros, len(roles) + (self.echo == "board"))
         env: dict[str, str | None] = {}
         if variant.transport == "intra-process":
             # rcl has no intra-process delivery but a loan, which Humble grants only with data sharing.
-            sharing = {QOS_FROM_XML: "1"} if ros.installation.before("iron") else {}
+            sharing = stage.loan_variables() if ros.installation.before("iron") else {}
             env = {DISABLE_LOANS: "0", **sharing, **variant.env}
-
-        program, stage = self._stage(ros, len(roles) + (self.echo == "board"))
         jobs: list[Job] = list(stage.services)
         if self.echo:
             far_program, far = self._stage(ros.peer, 1) if self.echo == "peer" else (program, stage)

@@ -1,0 +1,53 @@
+"""Messages that are larger than the shared-memory segment through which Fast DDS sends them."""
+
+from collections.abc import Mapping, Sequence
+
+from hilbench.measurement.measurement import Check, Measurement
+from hilbench.workloads.formats.shapes import Shape, Tally
+from hilbench.workloads.ros2.middleware import MIB
+from hilbench.workloads.ros2.own_nodes.graph import Graph
+
+# The file is a little larger than the segment in it.
+_DEFAULT_SEGMENT = range(512 * 1024, 600 * 1024)
+
+
+class Fragmented(Shape):
+    """The largest message that the observer found in a publisher's segment."""
+
+    gid: str
+    message_bytes: Tally
+    segment_bytes: Tally
+
+
+def overflows(graph: Graph | None, fragmented: Sequence[Fragmented]) -> dict[str, Fragmented]:
+    """By topic, watched or not."""
+    topic_of = {publisher.gid: publisher.topic for publisher in graph.publishers} if graph else {}
+    return {
+        topic_of[each.gid]: each
+        for each in fragmented
+        if each.gid in topic_of and each.message_bytes > each.segment_bytes
+    }
+
+
+def with_overflows(
+    measurement: Measurement, found: Mapping[str, Fragmented], lost: Mapping[str, int | None]
+) -> Measurement:
+    """A warning for each, which becomes part of the cause if the measurement is invalid anyway."""
+    texts = [_describe(topic, each, lost.get(topic)) for topic, each in found.items()]
+    if measurement.faults:
+        return measurement.with_checks(*(Check(name="segment", passed=False, detail=text) for text in texts))
+    return measurement.with_notes(*(f"Warning: {text}." for text in texts))
+
+
+def _describe(topic: str, overflow: Fragmented, lost: int | None) -> str:
+    segment = f"its shared-memory segment of {overflow.segment_bytes // 1024} KiB"
+    if overflow.segment_bytes in _DEFAULT_SEGMENT:
+        segment = "Fast DDS's default shared-memory segment of 512 KiB"
+    effect = (
+        f"{lost} were lost" if lost else "they are lost unless each subscriber keeps up with their fragments"
+    )
+    return (
+        f"the messages on {topic} have {overflow.message_bytes} B and overflow {segment}, so {effect}. Raise"
+        " segment_size in the publisher's Fast DDS profile; to try that here, use"
+        f' Variant(transport="shm", size="{overflow.message_bytes // MIB + 1} MiB")'
+    )
