@@ -23,6 +23,7 @@ install-check: setup
 
 qemu: setup
 	@.venv/bin/hilbench qemu build
+	@.venv/bin/hilbench qemu build --debian
 
 lint: setup
 	.venv/bin/ruff check

@@ -28,6 +28,8 @@ if command -v apt-get >/dev/null; then
     [ -e "$1" ] || [ -e "$2" ] || want libtcmalloc-minimal4
 
     [ -x /usr/bin/qemu-system-aarch64 ] || want qemu-system-arm
+    [ -x /usr/bin/fakeroot ] || want fakeroot
+    [ -x /usr/sbin/mke2fs ] || [ -x /sbin/mke2fs ] || want e2fsprogs
     # One compiler for both the meter's firmware and the arm64 kernel module.
     [ -x /usr/bin/clang ] || want clang
     [ -x /usr/bin/ld.lld ] || want lld

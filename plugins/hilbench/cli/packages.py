@@ -67,24 +67,25 @@ def bundle(arch: str, output: Path | None, **source: Any) -> None:
 
 @click.group()
 def qemu() -> None:
-    """The emulated arm64 machine of places/qemu.yaml."""
+    """The emulated arm64 machines of places/qemu.yaml and places/debian.yaml."""
 
 
 @qemu.command()
 @click.option("--force", is_flag=True, help="Build again from today's packages, even if all is there.")
+@click.option("--debian", is_flag=True, help="The machine with systemd, in place of the one with BusyBox.")
 @_mirror_options
-def build(force: bool, **source: Any) -> None:
-    """Builds its image, and the arm64 bundle, unless they are in the cache. Prints the image's folder."""
-    from hilbench.virtual.qemu import busybox_image
+def build(force: bool, debian: bool, **source: Any) -> None:
+    """Builds an image, and the arm64 bundle, unless they are in the cache. Prints the image's folder."""
+    from hilbench.virtual.qemu import busybox_image, debian_image
 
-    mirror = _mirror(**source)
-    image, tools = busybox_image.image_folder(), default_bundle(busybox_image.ARCHITECTURE)
+    mirror, recipe = _mirror(**source), debian_image if debian else busybox_image
+    image, tools = recipe.image_folder(), default_bundle(busybox_image.ARCHITECTURE)
     with cache_lock():
-        needs_image, needs_tools = force or not busybox_image.is_built(image), force or not tools.is_dir()
+        needs_image, needs_tools = force or not recipe.is_built(image), force or not tools.is_dir()
         if needs_image or needs_tools:
             with open_archive(busybox_image.ARCHITECTURE, mirror, _say) as archive:
                 if needs_image:
-                    busybox_image.build_image(archive, image)
+                    recipe.build_image(archive, image)
                 if needs_tools:
                     build_bundle(archive, tools)
     click.echo(image)

@@ -66,24 +66,37 @@ class Archive:
         for name in names:
             listing = self._apt("apt-cache", "depends", "--important", name).stdout
             if not listing.startswith(f"{name}\n"):
-                raise PackageUnavailable(
-                    f"the apt sources have no {name} for {self.architecture}{self._update_errors}. Ubuntu"
-                    " keeps other architectures in a separate archive, and lacks Debian's kernels: name a"
-                    " Debian mirror with --mirror URL, or in HILBENCH_MIRROR"
-                )
+                raise self._lacking(name)
             needed = re.findall(rf"Depends: ((?:{follow})[^\s:]*)", listing)
             names += [each for each in dict.fromkeys(needed) if each not in names]
-        if fresh := [name for name in names if not self._file(name)]:
-            self._say(f"Downloading {', '.join(fresh)}")
-            if (done := self._apt("apt-get", "download", *fresh)).returncode != 0:
-                raise InputError(f"cannot download {package}: {_errors(done)}; check the network, and retry")
-        return [file for name in names for file in self._file(name)]
+        return self._fetch(names, package)
+
+    def download_system(self, packages: Sequence[str]) -> list[Path]:
+        """All that apt would install for them on an empty machine."""
+        done = self._apt("apt-get", "install", "--simulate", "--no-install-recommends", *packages)
+        if done.returncode != 0:
+            raise self._lacking(f"installable system ({_errors(done)})")
+        return self._fetch(re.findall(r"^Inst ([^\s:]+)", done.stdout, re.MULTILINE), "the system")
 
     def update(self) -> None:
         self._say(f"Reading the package lists for {self.architecture}")
         # One dead third-party source fails the update, though the packages may still be there.
         if errors := _errors(self._apt("apt-get", "update")):
             self._update_errors = f" (apt-get update said: {errors})"
+
+    def _fetch(self, names: Sequence[str], subject: str) -> list[Path]:
+        if fresh := [name for name in names if not self._file(name)]:
+            self._say(f"Downloading {', '.join(fresh)}")
+            if (done := self._apt("apt-get", "download", *fresh)).returncode != 0:
+                raise InputError(f"cannot download {subject}: {_errors(done)}; check the network, and retry")
+        return [file for name in names for file in self._file(name)]
+
+    def _lacking(self, name: str) -> PackageUnavailable:
+        return PackageUnavailable(
+            f"the apt sources have no {name} for {self.architecture}{self._update_errors}. Ubuntu"
+            " keeps other architectures in a separate archive, and lacks Debian's kernels: name a"
+            " Debian mirror with --mirror URL, or in HILBENCH_MIRROR"
+        )
 
     def _file(self, name: str) -> list[Path]:
         return list(self._state.glob(f"{name}_*.deb"))
@@ -151,6 +164,13 @@ def unpack(packages: Sequence[Path], folder: Path) -> None:
 
 def extract(packages: Sequence[Path], pattern: str) -> bytes:
     """The first file whose path matches. It stops there, which spares unpacking a kernel's modules."""
+    for _, content in matching_files(packages, [pattern]):
+        return content
+    raise InputError(f"{packages[0].name} has no {pattern}; try --mirror with --suite bookworm")
+
+
+def matching_files(packages: Sequence[Path], patterns: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """The path and content of each file whose path matches one of the patterns."""
     for package in packages:
         command = ["dpkg-deb", "--fsys-tarfile", str(package)]
         with (
@@ -158,11 +178,10 @@ def extract(packages: Sequence[Path], pattern: str) -> bytes:
             tarfile.open(fileobj=process.stdout, mode="r|") as files,
         ):
             for member in files:
-                if member.isfile() and fnmatch.fnmatch(member.name, pattern):
+                if member.isfile() and any(fnmatch.fnmatch(member.name, each) for each in patterns):
                     content = files.extractfile(member)
                     assert content is not None
-                    return content.read()
-    raise InputError(f"{packages[0].name} has no {pattern}; try --mirror with --suite bookworm")
+                    yield member.name, content.read()
 
 
 def manifest(packages: Sequence[Path]) -> str:

@@ -40,22 +40,13 @@ class VirtualQEMUDriver(QEMUDriver):  # type: ignore[misc]
         atexit.unregister(self._atexit)
         self._running = ExitStack()
         self._line: socket.socket | None = None
+        self._shared_files: tuple[int, ...] = ()
 
     def on_activate(self) -> None:
-        image = image_folder()
-        if not is_built(image):
-            raise BoardFault(
-                f"the QEMU image in {image} is missing or out of date: run `hilbench qemu build`"
-            )
         if not shutil.which(self.target.env.config.get_tool(self.qemu_bin)):
             raise BoardFault(f"{self.qemu_bin} is missing: run `sudo apt-get install qemu-system-arm`")
-        disk = str(image / DISK).replace(",", ",,")
-        self._cmd = [
-            *self.get_qemu_base_args(),
-            *("-nodefaults", "-qmp", "stdio", "-bios", str(image / FIRMWARE)),
-            *("-drive", f"if=none,id=boot,format=raw,readonly=on,file=fat:{disk}"),
-            *("-device", "virtio-blk-device,drive=boot"),
-        ]
+        hardware = self._hardware()
+        self._cmd = [*self.get_qemu_base_args(), "-nodefaults", "-qmp", "stdio", *hardware]
 
     def on_deactivate(self) -> None:
         self._cut_power()
@@ -77,13 +68,28 @@ class VirtualQEMUDriver(QEMUDriver):  # type: ignore[misc]
     def get(self) -> bool:
         return bool(self.status) and self._child.poll() is None
 
+    def _hardware(self) -> list[str]:
+        """QEMU's arguments for the firmware and the devices."""
+        image = image_folder()
+        if not is_built(image):
+            raise BoardFault(
+                f"the QEMU image in {image} is missing or out of date: run `hilbench qemu build`"
+            )
+        disk = str(image / DISK).replace(",", ",,")
+        return [
+            *("-bios", str(image / FIRMWARE)),
+            *("-drive", f"if=none,id=boot,format=raw,readonly=on,file=fat:{disk}"),
+            *("-device", "virtio-blk-device,drive=boot"),
+        ]
+
     def _start(self) -> None:
         messages = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._line, far_end = socket.socketpair()
         self._running.enter_context(self._line).settimeout(_WRITE_PATIENCE)
         with far_end:
             serial = ["-chardev", f"socket,id=line,fd={far_end.fileno()}", "-serial", "chardev:line"]
-            self._child = self._spawn([*self._cmd, *serial], messages.fileno(), far_end.fileno())
+            files = (far_end.fileno(), *self._shared_files)
+            self._child = self._spawn([*self._cmd, *serial], messages.fileno(), *files)
         # Its input ends only when this process does, however that comes about.
         self._spawn(["sh", "-c", 'read -r _; kill -s KILL "$0"', str(self._child.pid)], subprocess.DEVNULL)
         try:
