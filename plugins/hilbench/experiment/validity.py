@@ -31,6 +31,8 @@ def require_complete(
                 f"{outcome.job.name} on {board.name} was still running after {entry.seconds:.0f} s"
                 f" and was killed: {outcome.last_words()}"
             )
+    if "tied" in log.remarks and log.ending in ("abort", None):
+        raise BoardFault(_ended_with_login(board))
     if log.culprit is not None:
         job, status = run.jobs[log.culprit], outcomes[log.culprit].status
         is_crash = job.under_test or (status in CRASH_STATUSES and job.name not in loads)
@@ -130,6 +132,13 @@ def _why_it_ended(run: Transcript) -> str:
     errors = (run.text("errors") or "").strip()[-300:]
     unknown = f"broke off: its supervisor was killed, or {board.workdir} is full. {errors}".strip()
     return f"the measurement on {board.name} {why.get(log.ending or '', unknown)}"
+
+
+def _ended_with_login(board: Board) -> str:
+    return (
+        f"the measurement on {board.name} ended with its login, because logind has KillUserProcesses=yes"
+        f" and only root can start a job outside the login{board.privilege_advice}"
+    )
 
 
 def _mishap(log: RunLog, number: int, outcome: JobOutcome) -> str:
