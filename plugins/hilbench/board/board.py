@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from hilbench.board import bundle, scripts
+from hilbench.board import bundle, reboot, scripts
 from hilbench.board.journal import Journal
 from hilbench.board.result import Result
 from hilbench.board.survey import Surveyor
@@ -25,6 +25,7 @@ from hilbench.target.connection import Connection
 from hilbench.target.models import GENERIC, BoardModel, identify
 from hilbench.target.options import Options
 from hilbench.workloads.base import Load, Workload
+from hilbench.workloads.boot.trace import BootTrace
 from hilbench.workloads.instruments import Meter, Stimulus
 from hilbench.workloads.site import Completed, Tool
 
@@ -168,6 +169,7 @@ class Board:
 
     @property
     def link(self) -> Link:
+        self._follow_power_cycle()
         return self.access.link
 
     @property
@@ -239,6 +241,7 @@ class Board:
             )
             if self._unentered:
                 raise InputError("board.tuned(...) has not taken effect; write `with board.tuned(...):`")
+            self._follow_power_cycle()
             result = self._runner.measure(self, request)
         self.has_measured = True
         return result
@@ -270,6 +273,19 @@ class Board:
         stdout, stderr = (data.decode(errors="backslashreplace") for data in (reply.stdout, reply.stderr))
         return Completed(reply.status, stdout, stderr)
 
+    def reboot(self, *, power: bool = False) -> None:
+        """By its own `reboot` command, or with `power` by its switch. Raises InvalidMeasurement.
+
+        It comes back on the same system, with its services started, and tuned as it was.
+        """
+        __tracebackhide__ = True
+        with self._reporting_failure(), self.rebooting(BootTrace(), power=power):
+            pass
+
+    def rebooting(self, trace: BootTrace, *, power: bool) -> AbstractContextManager[None]:
+        """For `Boot`: the block runs straight after the login."""
+        return reboot.rebooting(self, trace, power=power)
+
     def put(self, local: str | Path, remote: str) -> None:
         """Copies a file, with its permissions, or a folder's contents. Missing folders are made."""
         transfer.upload(self.link, Path(local), remote)
@@ -297,6 +313,7 @@ class Board:
         self.booted_as = word
 
     def has_tool(self, name: str) -> bool:
+        self._follow_power_cycle()
         return name in self.tools or bool(self._which(name)) or bundle.offers(self, name)
 
     def program(self, name: str) -> str:
@@ -310,6 +327,7 @@ class Board:
 
     def tool(self, name: str) -> Tool:
         """The same, with its help and version."""
+        self._follow_power_cycle()
         if name not in self.tools:
             self.tools[name] = self._describe(self.program(name))
         return self.tools[name]
@@ -346,6 +364,11 @@ class Board:
         except Exception as error:
             self._runner.failed(error)
             raise
+
+    def _follow_power_cycle(self) -> None:
+        if isinstance(self.access, Connection) and self.access.was_power_cycled:
+            with self._reporting_failure():
+                reboot.follow_power_cycle(self)
 
     def _which(self, name: str) -> str:
         return os.fsdecode(self.link.query(shlex.join(["command", "-v", name]), 60).stdout).strip()

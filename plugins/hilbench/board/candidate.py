@@ -34,6 +34,8 @@ def is_answering(connection: Connection) -> bool:
 
 
 def _mishap(board: Board, connection: Connection) -> str | None:
+    if connection.was_power_cycled:
+        return None
     state = _boot_and_taint(connection)
     if state is None:
         return None if connection.is_powered() is False else "hung or rebooted"

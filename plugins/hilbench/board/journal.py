@@ -215,7 +215,8 @@ class Journal:
         if done.status != 0:
             entry.failure = Reply(done.status, b"", done.stderr.encode()).complaint
             raise UndoFailed(entry.message)
-        if done.stdout:
+        # A survey after a power cycle may have seen to it meanwhile.
+        if done.stdout and entry in self.outstanding.entries:
             self.outstanding.entries.remove(entry)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from hilbench.board.board import Board
+from hilbench.board.shell import BoardShell
 from hilbench.errors import InputError
 from hilbench.target.systems import Expectation
 
@@ -16,7 +16,7 @@ _ALGORITHMS = {32: "md5", 64: "sha256"}
 _BUILD_ID_NOTE = re.compile(rb"\x04\0\0\0(.{4})\x03\0\0\0GNU\0", re.DOTALL)
 
 
-def differences(board: Board, expect: Expectation, base: Path | None) -> Iterator[str]:
+def differences(board: BoardShell, expect: Expectation, base: Path | None) -> Iterator[str]:
     """Without `base`, the folder of the place file, only what costs no command is compared."""
     seen = board.fingerprint
     release = seen.kernel.split()[1]
@@ -38,7 +38,7 @@ def differences(board: Board, expect: Expectation, base: Path | None) -> Iterato
             yield f"its {path} has the hash {found}, not {digest}" if found else f"it has no {path}"
 
 
-def _build_id(board: Board) -> str:
+def _build_id(board: BoardShell) -> str:
     notes = board.link.run("cat /sys/kernel/notes", 30).stdout
     match = _BUILD_ID_NOTE.search(notes)
     return notes[match.end() :][: struct.unpack("<I", match[1])[0]].hex() if match else ""
@@ -53,7 +53,7 @@ def _wanted_digest(wanted: str, base: Path) -> str:
         raise InputError(f"{wanted!r} is no MD5 or SHA-256, and no file on the host: {error}") from None
 
 
-def _digest(board: Board, path: str, algorithm: str) -> str:
+def _digest(board: BoardShell, path: str, algorithm: str) -> str:
     quoted = shlex.quote(path)
     reply = board.link.run(f"[ -f {quoted} ] || exit 1; {algorithm}sum <{quoted}", 600)
     if reply.status == 127:  # openEuler's BusyBox has no sha256sum

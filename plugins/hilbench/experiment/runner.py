@@ -9,7 +9,9 @@ from hilbench.board.result import Result
 from hilbench.experiment import board_checkpoint
 from hilbench.experiment.engine import Experiment
 from hilbench.experiment.listener import Listener
+from hilbench.experiment.on_host import conduct_on_host
 from hilbench.experiment.policy import Policy
+from hilbench.workloads.base import HostWorkload
 
 
 class MeasurementRunner:
@@ -42,6 +44,8 @@ class MeasurementRunner:
         __tracebackhide__ = True
         policy, listener = self._current()
         with self._exclusively(), listener.step(f"Measure {request.name or request.workload.tool}"):
+            if isinstance(request.workload, HostWorkload):
+                return Result(conduct_on_host(board, request.workload, request, policy, listener))
             return Result(Experiment(board, request, policy, listener).conduct())
 
     def failed(self, error: Exception) -> None:

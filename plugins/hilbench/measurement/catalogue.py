@@ -24,6 +24,7 @@ UNPROVEN = "Zero-copy is UNPROVEN"
 _SPECIFIC = re.compile(
     r"""(reverse\.)? (throughput(\.sent|\[\d+\])? | (retransmits|lost)(\.share)? | packets | rate)
     | elapsed | window | processes | threads | lost\.at_least | cpu\.time\.(user|system)
+    | boot (\[\d+\])? \.(loader|kernel|login|ready) (\.(min|mean|max))? | boot\.count
     | sent | missed | out_of_order | zero_copy\.share | network\.sent
     | faults\.(minor|major) | switches\.(voluntary|forced) | period\.(min|max|stddev)
     | (rate|window)\[\d+\] | period\[\d+\]\.(min|max|stddev)

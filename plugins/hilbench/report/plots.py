@@ -43,7 +43,7 @@ def histogram(record: Record, findings: Sequence[Finding], name: str | None = No
     subject = name or "latency"
     if latency is None or not any(s.histogram and s.count and not s.excluded for s in latency.series):
         return None
-    figure, axes = _axes(record, f"{subject} histogram")
+    figure, axes = titled_axes(record, f"{subject} histogram")
     extent = _draw_distributions(axes, latency, plain(subject))
     marked = [(finding, mark) for finding in findings if (mark := _mark(finding, name, latency.unit))]
     for number, (finding, mark) in enumerate(marked):
@@ -62,7 +62,7 @@ def histogram(record: Record, findings: Sequence[Finding], name: str | None = No
         axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
     axes.set_xlabel(plain(f"{subject}, {latency.unit}".removesuffix(", ")))
     axes.set_ylabel("samples")
-    return _render(figure, axes)
+    return render(figure, axes)
 
 
 def timelines(record: Record, findings: Sequence[Finding]) -> dict[str, bytes]:
@@ -74,7 +74,7 @@ def timelines(record: Record, findings: Sequence[Finding]) -> dict[str, bytes]:
     plots = {}
     for unit, lines in by_unit.items():
         title = f"{lines[0].name.partition('[')[0]} over time"
-        figure, axes = _axes(record, title)
+        figure, axes = titled_axes(record, title)
         end = max(line.points[-1][0] for line in lines)
         scale, time_unit = (3600, "h") if end > 7200 else (60, "min") if end > 600 else (1, "s")
         for line in lines:
@@ -85,7 +85,7 @@ def timelines(record: Record, findings: Sequence[Finding]) -> dict[str, bytes]:
         axes.set_ylim(bottom=0)
         axes.set_xlabel(f"time, {time_unit}")
         axes.set_ylabel(plain(unit))
-        plots[title] = _render(figure, axes)
+        plots[title] = render(figure, axes)
     return plots
 
 
@@ -164,7 +164,7 @@ def _draw_distributions(axes: Any, latency: Latency, subject: str) -> list[float
     return extent
 
 
-def _axes(record: Record, subject: str) -> tuple["Figure", Any]:
+def titled_axes(record: Record, subject: str) -> tuple["Figure", Any]:
     figure = new_figure(8, 4.2)
     axes = figure.subplots()
     invalid = ", INVALID" if record.measurement.faults else ""
@@ -175,7 +175,7 @@ def _axes(record: Record, subject: str) -> tuple["Figure", Any]:
     return figure, axes
 
 
-def _render(figure: "Figure", axes: Any) -> bytes:
+def render(figure: "Figure", axes: Any) -> bytes:
     handles, labels = axes.get_legend_handles_labels()
     shown = slice(-_LONGEST_LEGEND, None)
     figure.legend(handles[shown], labels[shown], loc="lower center", ncols=2, fontsize=8, frameon=False)

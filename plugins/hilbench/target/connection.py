@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain, repeat
 
 from labgrid.resource import NetworkService, RemotePlace
+from labgrid.strategy import ShellStrategy
 
 from hilbench.errors import BoardFault
 from hilbench.link.console import ConsoleActivity, sign_of_life
@@ -19,14 +20,16 @@ from hilbench.target.link_keeper import PATIENT_LOGIN, QUICK_LOGIN, QUICKEST_LOG
 from hilbench.target.login import await_prompt
 from hilbench.target.models import BoardModel
 from hilbench.target.options import Options
+from hilbench.target.power_watch import PowerWatch
 
 _CONSOLE_CHECK = 2
 # Seconds. Until its boot is over, a board may refuse every user but root.
 _PAUSES_AFTER_REFUSAL = (5, 20)
 # Services that are still starting would disturb a measurement, and Ubuntu's reset the governor.
 _AWAIT_SERVICES = "[ ! -d /run/systemd/system ] || timeout 120 systemctl is-system-running --wait"
-# The pause lets this command's own reply get out first.
-_REBOOT = "sync; setsid setsid sh -c 'sleep 1; reboot' </dev/null >/dev/null 2>&1"
+# The pause lets this command's own reply get out first. logind may signal all that the login started.
+_REBOOT_PAUSE = 1
+_REBOOT = f"trap '' HUP TERM; setsid setsid sh -c 'sleep {_REBOOT_PAUSE}; reboot' </dev/null >/dev/null 2>&1"
 
 
 class Connection:
@@ -46,6 +49,8 @@ class Connection:
         """In faults, which must tell a person which board of a pool to look at."""
         self.loss: str | None = None
         """How the board was last lost, until someone clears it."""
+        self.power_watch = PowerWatch(name)
+        self._awaits_services = True
         self._build = build
         self._require_lock = require_lock
         self._options = options
@@ -107,6 +112,11 @@ class Connection:
         return not self.is_lost and self.is_powered() is not False
 
     @property
+    def was_power_cycled(self) -> bool:
+        """By the test itself, through labgrid, since the last login."""
+        return self.power_watch.was_cut and not self.is_lost and self.is_powered() is not False
+
+    @property
     def needs_boot(self) -> bool:
         """Bringing it up would switch it on or cycle its power."""
         drivers = self.target_drivers
@@ -143,13 +153,17 @@ class Connection:
         elif self._keeper.driver is not (best := links.command_drivers(drivers.target)[0]):
             with suppress(Exception):
                 self.use(best, QUICK_LOGIN)
+        self.power_watch.forget_cut()
         self._booted, self._condemned = True, False
 
-    def boot_through_uboot(self, entry: str | Sequence[str], model: BoardModel) -> None:
+    def boot_through_uboot(
+        self, entry: str | Sequence[str], model: BoardModel, *, by_command: bool = False
+    ) -> None:
+        """The board is reset by its power switch, unless it has none or `by_command` is set."""
         self._require_lock()
-        if self.target_drivers.power is None:
+        if by_command := by_command or self.target_drivers.power is None:
             self.bring_up()
-            self.link.run(_REBOOT, 60)
+            self._command_reboot()
         elif self.is_connected:
             self.sync()
         self._start_afresh_if_condemned()
@@ -160,11 +174,54 @@ class Connection:
             drivers.log_out()
             links.deactivate(loader)
             drivers.target.activate(loader.console)
-            if drivers.power is not None:
+            if not by_command:
+                self.power_watch.note_start()
                 drivers.power_cycle()
             uboot.boot(loader, entry, model)
         self._await_boot(is_starting=True)
         self._booted, self._condemned = True, False
+
+    def power_cycle(self) -> None:
+        """For a running board. A strategy that may do more than switch it on is followed, from `off`."""
+        self._require_lock()
+        self.sync()
+        drivers, self._condemned = self.target_drivers, True
+        self.power_watch.note_start()  # for a driver whose methods are no labgrid steps
+        self._keeper.link = None
+        with self._failing("failed to boot"):
+            # ShellStrategy only switches, and then waits for all services, which would hide the first ones.
+            if (
+                not self._follows_strategy
+                or drivers.strategy is None
+                or type(drivers.strategy) is ShellStrategy
+            ):
+                drivers.power_cycle()
+            else:
+                drivers.log_out()
+                drivers.strategy.transition("off")
+                drivers.strategy.transition(self._options.state)
+        self._await_boot(is_starting=True)
+        self._condemned = False
+
+    def log_in_after_power_cycle(self) -> None:
+        self._require_lock()
+        self._keeper.link, self._condemned = None, True
+        self.target_drivers.log_out()
+        self._await_boot(is_starting=True)
+        self._condemned = False
+
+    def await_services(self) -> None:
+        if self._awaits_services:
+            self.link.run(_AWAIT_SERVICES, 150)
+
+    @contextmanager
+    def not_awaiting_services(self) -> Iterator[None]:
+        """Within the block, a boot is over at the login."""
+        self._awaits_services = False
+        try:
+            yield
+        finally:
+            self._awaits_services = True
 
     def sync(self) -> None:
         """Saves what was just written from the next power cut, if the board is running."""
@@ -177,7 +234,7 @@ class Connection:
         """In good order, by the board's own command."""
         self._require_lock()
         old_boot = self.link.run(READ_BOOT_ID, 30).stdout
-        self.link.run(_REBOOT, 120)
+        self._command_reboot()
         self._keeper.link, self._condemned = None, True
         deadline = time.monotonic() + self._options.boot_timeout
         # Only listening: a key pressed now could stop U-Boot.
@@ -192,7 +249,7 @@ class Connection:
                 self.target_drivers.log_out()
                 self._link_up(patience)
                 if self.link.run(READ_BOOT_ID, 10).stdout != old_boot:
-                    self.link.run(_AWAIT_SERVICES, 150)
+                    self.await_services()
                     self._condemned = False
                     return
                 mishap = "did not go down"
@@ -269,6 +326,7 @@ class Connection:
             self._keeper.link.close()
         self._discard()
         self._console.close()
+        self.power_watch.close()
 
     def _link_up(
         self, patience: int | None, *, hurried: bool = False, silent: LabgridCommands | None = None
@@ -348,7 +406,13 @@ class Connection:
             time.sleep(pause)
         else:
             self._link_up(self._options.boot_timeout if waits else None)
-        self.link.run(_AWAIT_SERVICES, 150)
+        self.power_watch.forget_cut()
+        self.await_services()
+
+    def _command_reboot(self) -> None:
+        self.link.run("sync", 120)
+        self.power_watch.note_start(_REBOOT_PAUSE)
+        self.link.run(_REBOOT, 60)
 
     @contextmanager
     def _failing(self, failure: str) -> Iterator[None]:

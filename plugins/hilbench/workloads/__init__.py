@@ -1,6 +1,7 @@
 """What a board can be asked to run."""
 
-from hilbench.workloads.base import Load, Needs, Workload
+from hilbench.workloads.base import HostWorkload, Load, Needs, Workload
+from hilbench.workloads.boot.workload import Boot
 from hilbench.workloads.command import CommandWorkload
 from hilbench.workloads.interrupts.latency import InterruptLatency
 from hilbench.workloads.network.iperf3 import Iperf3
@@ -13,8 +14,10 @@ from hilbench.workloads.rt.signaltest import Signaltest
 from hilbench.workloads.stress import Stress, StressNg
 
 __all__ = [
+    "Boot",
     "CommandWorkload",
     "Cyclictest",
+    "HostWorkload",
     "InterruptLatency",
     "Iperf3",
     "Load",

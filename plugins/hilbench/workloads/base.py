@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel
 
+from hilbench.errors import InputError
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.outcome import JobOutcome, Outcome, Window
@@ -58,6 +59,20 @@ class Workload(Settings):
     def explain(self, job: JobOutcome) -> str | None:
         """The cause and remedy, if the messages of a job that failed are known to this workload."""
         return None
+
+
+class HostWorkload(Workload):
+    """A workload that the host carries out and times itself. No job runs, so no job's checks are made."""
+
+    @abstractmethod
+    def conduct(self, board: Site) -> Measurement:
+        """With its own validity checks. Raises InvalidMeasurement if there are no figures."""
+
+    def plan(self, board: Site, needs: Needs) -> Plan:
+        return Plan(jobs=(), seconds=0, open_ended=True)
+
+    def evaluate(self, outcome: Outcome) -> Measurement:
+        raise InputError(f"{type(self).__name__} runs no job, so it cannot be a part of another workload")
 
 
 class Load(Settings):

@@ -18,11 +18,12 @@ from hilbench.plugin import hookspecs
 MODULES = ["", ".extend", ".instruments", ".types", ".workloads", ".workloads.ros2"]
 # Of a class, only these members are public, beside the settings that it is made with.
 MEMBERS = {
-    "Board": "measure run put get tuned journalled name cpus memory options peer target instrument",
+    "Board": "measure run put get reboot tuned journalled name cpus memory options peer target instrument",
     "Budget": "check",
     "CommandWorkload": "arguments parse",
     "Iperf3": "fitted",
     "JobOutcome": "text processes",
+    "HostWorkload": "conduct",
     "Load": "job verify",
     "Quantity": "to",
     "Result": "__getitem__ record",

@@ -6,6 +6,7 @@ from pathlib import Path
 from hilbench.errors import InputError
 from hilbench.report import html, plots, trend_plot
 from hilbench.report.allure import facts
+from hilbench.report.boot_plot import boot_stages
 from hilbench.report.comparison import SideBySide, entry_of
 from hilbench.report.judged_test import JudgedTest, titled
 from hilbench.report.past import Past
@@ -111,6 +112,7 @@ class Page:
         for record in judged.records:
             findings = judged.findings_of(record)
             images = {**plots.histograms(record, findings), **plots.timelines(record, findings)}
+            images["boot stages"] = boot_stages(record, findings)
             pictures = [self._picture(titled(record, title), image) for title, image in images.items()]
             if record is shown:
                 yield from pictures
