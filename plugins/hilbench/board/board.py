@@ -24,7 +24,7 @@ from hilbench.target.access import Access, HostAccess
 from hilbench.target.connection import Connection
 from hilbench.target.models import GENERIC, BoardModel, identify
 from hilbench.target.options import Options
-from hilbench.workloads.base import Load, Workload
+from hilbench.workloads.base import HostWorkload, Load, Workload
 from hilbench.workloads.boot.trace import BootTrace
 from hilbench.workloads.instruments import Meter, Stimulus
 from hilbench.workloads.site import Completed, Tool
@@ -102,6 +102,7 @@ class Board:
         self.spent_folders: dict[str, int | None] = {}
         """Kept windows that wait to be removed, each folder with the first window that the host lacks."""
         self.has_measured = False
+        self._has_jobs = False
         self._runner = runner
         self._unentered: list[AbstractContextManager[None]] = []
         self._neighbours = neighbours
@@ -242,7 +243,12 @@ class Board:
             if self._unentered:
                 raise InputError("board.tuned(...) has not taken effect; write `with board.tuned(...):`")
             self._follow_power_cycle()
-            result = self._runner.measure(self, request)
+            # A power cycle in the middle of a job is a fault, whoever made it.
+            self._has_jobs = not isinstance(workload, HostWorkload)
+            try:
+                result = self._runner.measure(self, request)
+            finally:
+                self._has_jobs = False
         self.has_measured = True
         return result
 
@@ -366,7 +372,7 @@ class Board:
             raise
 
     def _follow_power_cycle(self) -> None:
-        if isinstance(self.access, Connection) and self.access.was_power_cycled:
+        if not self._has_jobs and isinstance(self.access, Connection) and self.access.was_power_cycled:
             with self._reporting_failure():
                 reboot.follow_power_cycle(self)
 
