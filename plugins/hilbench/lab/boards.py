@@ -69,8 +69,7 @@ class Boards:
             board.connection.leave_running()
         if not (lock.is_private or board.connection.is_connected or board.settings.systems):
             # `prepare` would already undo the tuning of a run that knows the board by another link.
-            board.connection.bring_up()
-            self._lock_running(board, lock, board.link.run(READ_BOOT_ID, 20).stdout.decode().strip())
+            self._bring_up_unprepared(board, lock)
         while True:
             if board.settings.systems:
                 self._reach(board.name, system)
@@ -78,6 +77,11 @@ class Boards:
                 board.prepare()
             if lock.is_private or self._lock_running(board, lock, board.fingerprint.boot_id):
                 return
+
+    def connect(self, board: Board, lock: TargetLock) -> None:
+        """Without a power cycle, if it is running."""
+        board.connection.leave_running()
+        self._bring_up_unprepared(board, lock)
 
     def host(self, name: str, board: Callable[[], Board]) -> Board:
         """The machine that runs pytest, as that board's peer."""
@@ -141,6 +145,11 @@ class Boards:
         with self._cleanup:
             for name in self._boards:
                 self._cleanup.callback(self.close_board, name)
+
+    def _bring_up_unprepared(self, board: Board, lock: TargetLock) -> None:
+        board.connection.bring_up()
+        if not lock.is_private:
+            self._lock_running(board, lock, board.link.run(READ_BOOT_ID, 20).stdout.decode().strip())
 
     def _reach(self, name: str, system: str | None) -> None:
         """Raises BoardFault where the board is to blame rather than the system."""

@@ -19,7 +19,9 @@ from hilbench.lab.locking.target_lock import LockOptions, TargetLock
 from hilbench.lab.locking.waiting import Deadlock
 from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 from hilbench.lab.quarantine import Quarantine
-from hilbench.link.labgrid_types import LabgridEnvironment
+from hilbench.link.labgrid_types import LabgridConsole, LabgridEnvironment
+from hilbench.target.connection import Connection
+from hilbench.target.links import console_of
 
 
 class Lab:
@@ -64,6 +66,20 @@ class Lab:
             # A sibling may be tried next, and must not wait with these in hand.
             self._locks.rest([name for name in self._names_in_use() if name not in before])
             raise
+
+    def connect(self, name: str) -> Connection:
+        """For a person: the board at a shell, left as it runs. Nothing is checked, deployed or undone."""
+        board, lock = self._hold_for_person(name)
+        self._boards.connect(board, lock)
+        return board.connection
+
+    def open_console(self, name: str) -> LabgridConsole:
+        """For a person: nothing is typed on it, and the board need not boot."""
+        drivers = self._hold_for_person(name)[0].connection.target_drivers
+        console = console_of(drivers.target)
+        if drivers.is_powered() is False:
+            drivers.switch_on()
+        return console
 
     def restore_targets(self, needed: str | None) -> None:
         """For a test that uses labgrid's fixtures: recovers each locked board that was lost.
@@ -202,6 +218,12 @@ class Lab:
         board.fingerprint = board.fingerprint.model_copy(update={"name": target.pool, "place": lock.place})
         self._ready[name] = system
         return board
+
+    def _hold_for_person(self, name: str) -> tuple[Board, TargetLock]:
+        lock, board = self._lock_for_test(name, is_brief=False), self._boards.board(name)
+        if not lock.is_private:
+            self._switch_outputs_off(board)
+        return board, lock
 
     def _switch_outputs_off(self, board: Board) -> None:
         """A run that was killed leaves the output on, and the board's power is about to be switched."""

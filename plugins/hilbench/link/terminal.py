@@ -12,6 +12,8 @@ from hilbench.link.labgrid_types import LabgridCommands, LabgridConsole
 from hilbench.link.protocol import CommandTimeout, LinkLost
 
 CTRL_C = b"\x03"
+LINE_START = "echo go\\-"
+"""Of each line that is typed on a console."""
 IDLE_SECONDS = 60.0
 """After so long, the shell may have logged out."""
 _NUDGE_AFTER = 2.0
@@ -61,7 +63,7 @@ class ConsoleTerminal:
     ) -> bytes:
         mark = secrets.token_hex(3)
         # The backslash keeps the line's echo from matching. Noise may spoil one copy of a mark.
-        begin = f"echo go\\-{mark} go\\-{mark}"
+        begin = f"{LINE_START}{mark} go\\-{mark}"
         # It may spoil an `echo` too, and a line that began is not typed again.
         end = f"echo end\\-{mark}; echo end\\-{mark}"
         try:

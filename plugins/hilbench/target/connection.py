@@ -285,6 +285,13 @@ class Connection:
         """Moves the link to one of the target's command drivers."""
         self._keeper.use(self.target_drivers, driver, patience)
 
+    def hand_over(self) -> LabgridCommands:
+        """Ends the link, and gives its driver, still logged in, to a person. Nothing is typed after them."""
+        self.link.close()
+        self._keeper.link = None
+        assert self._keeper.driver is not None
+        return self._keeper.driver
+
     def reactivate_drivers(self) -> None:
         """Those that a recovery deactivated: a fixture may hold one, and expect it to be active."""
         while self._deactivated:

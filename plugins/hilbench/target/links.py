@@ -7,12 +7,19 @@ from functools import partial
 from typing import TypeGuard
 
 from labgrid.binding import BindingState
-from labgrid.driver import BareboxDriver, ShellDriver, SSHDriver, UBootDriver
-from labgrid.protocol import CommandProtocol
-from labgrid.resource import NetworkService
+from labgrid.driver import BareboxDriver, SerialDriver, ShellDriver, SSHDriver, UBootDriver
+from labgrid.protocol import CommandProtocol, ConsoleProtocol
+from labgrid.resource import NetworkSerialPort, NetworkService, SerialPort
 
+from hilbench.errors import BoardFault, InputError
 from hilbench.link.console import read_for_login
-from hilbench.link.labgrid_types import LabgridCommands, LabgridDriver, LabgridShell, LabgridTarget
+from hilbench.link.labgrid_types import (
+    LabgridCommands,
+    LabgridConsole,
+    LabgridDriver,
+    LabgridShell,
+    LabgridTarget,
+)
 from hilbench.link.process_link import ProcessLink
 from hilbench.link.protocol import Link
 from hilbench.link.terminal import ConsoleTerminal, DriverTerminal, Terminal
@@ -100,6 +107,30 @@ def make_link(driver: LabgridCommands, workdir: str | None) -> Link:
         if workdir is None:
             raise
     return TextLink(link_name(driver), terminal, f"{workdir}/{spool}")
+
+
+def login_command(driver: LabgridCommands, *, has_terminal: bool) -> list[str] | None:
+    """What gives a person a shell, if the driver is SSH's."""
+    if not isinstance(driver, SSHDriver):
+        return None
+    return _ssh(driver, "-t") if has_terminal else _ssh(driver)
+
+
+def console_of(target: LabgridTarget) -> LabgridConsole:
+    """The one that the target logs in on, or else its first. It is active."""
+    consoles: list[LabgridConsole] = [each.console for each in target.drivers if is_shell(each)]
+    consoles += [each for each in target.drivers if isinstance(each, ConsoleProtocol)]
+    has_port = any(isinstance(each, SerialPort | NetworkSerialPort) for each in target.resources)
+    if not consoles and not has_port:
+        raise InputError(
+            f"{target.name} has no serial console; give --hil-serial, or add a SerialDriver to the place file"
+        )
+    try:
+        console = consoles[0] if consoles else SerialDriver(target, None)
+        target.activate(console)
+    except Exception as error:  # each console driver has errors of its own
+        raise BoardFault(f"the console of {target.name} cannot be opened: {error}") from error
+    return console
 
 
 def _log_in_again(shell: LabgridShell) -> None:

@@ -77,3 +77,32 @@ def test_the_example_exporter_has_each_models_baud_rate():
     assert speeds == {name: model.baud for name, model in load_models().items() if name != "generic"} | {
         "rk3568": 115200
     }
+
+
+def test_the_report_has_what_a_model_is_written_from_and_no_password(tmp_path):
+    dmesg = "#!/bin/sh\necho 'Command line: quiet wifi.psk=\"own words\" password=Unheard0f Kn0wn-one'\n"
+    files = vendors.RDK_X5 | vendors.zone(1, "thermal-cpu", 50, 95) | {"/opt/board/bin/dmesg": dmesg}
+    new = target(files=files, options={"sudo_password": "Kn0wn-one"})
+    place = write_place(tmp_path / "place.yaml", new=new, dead=target(boots=False, patience=1))
+    doctor("--lg-env", place, "--report", tmp_path / "report.txt")
+    reached, dead = (tmp_path / "report.txt").read_text().split("# dead\n")
+    for fact in (
+        "base/model: D-Robotics RDK X5",
+        "thermal_zone1/type: thermal-cpu",
+        "thermal_zone1/trip_point_0_temp: ",
+        "ShellDriver prompt=",
+        " login: ",
+        "BusyBox v",
+        "ok     link",
+        "Command line: quiet",
+    ):
+        assert fact in reached
+    assert [secret for secret in ("own words", "Unheard0f", "Kn0wn-one") if secret in reached] == []
+    assert "md5sum" not in reached.partition("## console")[2].partition("## system")[0]
+    assert "FAULT  boot" in dead
+    assert "could not be reached" in dead
+
+
+def test_a_report_that_cannot_be_written_is_refused_first(tmp_path):
+    status, output = doctor("--lg-env", CHECKOUT / "places/virtual.yaml", "--report", tmp_path / "no/file")
+    assert (status, "no/file" in output, "link" in output) == (2, True, False)

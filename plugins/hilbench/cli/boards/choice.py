@@ -72,6 +72,28 @@ class BoardChoice:
         self, overrides: Mapping[str, object] | None, say: Callable[[str], None]
     ) -> Iterator[tuple["Lab", Iterator[str]]]:
         """The lab, and each board's name in turn. A board is let go when the next name is asked for."""
+        with self._open(overrides, say, may_ask=True) as (lab, members):
+
+            def in_turn() -> Iterator[str]:
+                for name in members:
+                    yield name
+                    lab.release()
+                    lab.done_with(name)
+
+            yield lab, in_turn()
+
+    @contextmanager
+    def opened_one(self, say: Callable[[str], None], *, may_ask: bool = True) -> Iterator[tuple["Lab", str]]:
+        """The lab, and the name of the only board that was chosen."""
+        with self._open(None, say, may_ask=may_ask) as (lab, members):
+            if len(members) != 1:
+                raise InputError(f"choose one board with --hil-board: {', '.join(members)}")
+            yield lab, members[0]
+
+    @contextmanager
+    def _open(
+        self, overrides: Mapping[str, object] | None, say: Callable[[str], None], *, may_ask: bool
+    ) -> Iterator[tuple["Lab", list[str]]]:
         # The other commands start without labgrid.
         from hilbench.lab.config.targets import choose_boards, chosen_seats, read_targets
         from hilbench.lab.lab import Lab
@@ -79,7 +101,7 @@ class BoardChoice:
         from hilbench.lab.pools import every_place
 
         lock_options = LockOptions(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
-        environment = self._environment()
+        environment = self._environment(may_ask=may_ask)
         conceal(environment.config.data)
         targets = read_targets(environment, overrides, count=lambda _: 1)
         pools = choose_boards(environment.config_file, targets, self.hil_board)
@@ -87,20 +109,14 @@ class BoardChoice:
         members = [member for slot in slots for member in every_place(environment, slot)]
         targets |= {member.name: member for member in members}
 
-        def in_turn() -> Iterator[str]:
-            for member in members:
-                yield member.name
-                lab.release()
-                lab.done_with(member)
-
         with interrupting(), closing(Lab(environment, targets, lock_options=lock_options)) as lab:
             try:
-                yield lab, in_turn()
+                yield lab, [member.name for member in members]
             finally:
                 for message in lab.finish_undoing():
                     click.echo(mask(f"WARNING: {message}"), err=True)
 
-    def _environment(self) -> LabgridEnvironment:
+    def _environment(self, *, may_ask: bool) -> LabgridEnvironment:
         from hilbench.lab.config.desk import Desk
         from hilbench.lab.config.environment import open_environment
 
@@ -112,7 +128,7 @@ class BoardChoice:
                 )
             return Desk(
                 self.hil_ssh, self.hil_serial, self.hil_user, self.hil_baud, self.hil_model, key=self.hil_key
-            ).environment()
+            ).environment(may_ask=may_ask)
         if self.lg_env:
             given = {
                 "--hil-key": self.hil_key,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hilbench.cli.boards import BoardChoice, board_options
+from hilbench.cli.boards.choice import BoardChoice, board_options
 from hilbench.cli.show import print_table
 from hilbench.cli.status import Status
 from hilbench.errors import InputError, InvalidMeasurement
