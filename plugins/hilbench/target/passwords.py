@@ -41,6 +41,8 @@ _USES = [
 ]
 # An exporter's password can be logged before any target has it.
 _IN_REPR = re.compile(r"""(password(?:=|': )')(?:[^'"\\\n]|\\.)+(?=')""")
+# A read may end in the middle of a password. labgrid logs the same text again, in whole lines.
+_CONSOLE_READ = "Read %i bytes"
 
 
 class Password(str):
@@ -176,6 +178,8 @@ def _mask_log_records() -> None:
         record = make_record(*args, **kwargs)
         if record.exc_info:
             record.exc_text = mask(logging.Formatter().formatException(record.exc_info))
+        if _known and str(record.msg).startswith(_CONSOLE_READ) and isinstance(record.args, tuple):
+            record.args = tuple("(not shown)" if isinstance(each, bytes) else each for each in record.args)
         try:
             text = record.getMessage()
         except (TypeError, ValueError, KeyError):

@@ -41,7 +41,9 @@ def test_a_full_disk_is_a_clear_error_that_damages_nothing_stored(project):
     assert done.returncode == pytest.ExitCode.INTERNAL_ERROR, output
     assert "2 passed" in output
     assert "Traceback" not in output
-    assert re.search("the disk is full, .*the Allure results in .*disk/allure; the JUnit file", output)
+    assert re.search("the disk is full, .*the Allure results in .*disk/allure; the JUnit file", output), (
+        output
+    )
     assert any(
         "test_it[before" in path.read_text() for path in project.folder.glob("kept/allure/*-result.json")
     )

@@ -7,6 +7,8 @@ import subprocess
 import sys
 
 import pytest
+from labgrid import Target
+from labgrid.driver.fake import FakeConsoleDriver
 
 from hilbench.target import passwords
 from hilbench.target.passwords import MASK, conceal, mask
@@ -76,6 +78,18 @@ def test_the_reason_for_an_exit_is_masked_too(project, workers):
     written = [path for path in project.folder.rglob("*") if path.is_file()]
     assert [path.name for path in written if b"kettle" in path.read_bytes()] == ["place.yaml"]
     assert "kettle" not in run.output
+
+
+def test_a_password_that_arrives_in_pieces_is_not_logged(caplog):
+    conceal({"password": "Zq7&kettle9"})
+    console = FakeConsoleDriver(Target("dut"), None)
+    console.target.activate(console)
+    pieces = [b"Zq", b"7&kett", b"le9\r\n"]
+    console._read = lambda **_: pieces.pop(0)
+    with caplog.at_level("DEBUG"):
+        assert b"".join(console.read() for _ in range(3)) == b"Zq7&kettle9\r\n"
+    assert caplog.text.count("(not shown)") == 3
+    assert "kett" not in caplog.text
 
 
 def test_doctor_hides_the_password_that_labgrid_refuses(project):

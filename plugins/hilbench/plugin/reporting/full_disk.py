@@ -56,7 +56,7 @@ class FullDiskGuard:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._unwritten:
             terminalreporter.line(
-                f"hilbench: the disk is full, so these are incomplete: {'; '.join(self._unwritten)}."
+                f"hilbench: the disk is full, so these are incomplete: {'; '.join(sorted(self._unwritten))}."
                 " The verdicts above stand; make room before the next run.",
                 red=True,
             )
