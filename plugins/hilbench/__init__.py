@@ -9,6 +9,7 @@ from hilbench.errors import (
     Regression,
     SoftwareCrash,
 )
+from hilbench.setups import board_setup
 
 __all__ = [
     "BoardFault",
@@ -18,4 +19,5 @@ __all__ = [
     "InvalidMeasurement",
     "Regression",
     "SoftwareCrash",
+    "board_setup",
 ]

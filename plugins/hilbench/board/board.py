@@ -66,6 +66,10 @@ class Runner(Protocol):
 
     def measure(self, board: "Board", request: MeasurementRequest) -> Result: ...
 
+    def record(
+        self, board: "Board", figures: Mapping[str, object], units: Mapping[str, str], name: str | None
+    ) -> Result: ...
+
     def failed(self, error: Exception) -> None:
         """A measurement or a tuning did not happen."""
 
@@ -240,8 +244,7 @@ class Board:
             request = MeasurementRequest(
                 workload, _check_arguments(workload, load, name), name, window, stop_on
             )
-            if self._unentered:
-                raise InputError("board.tuned(...) has not taken effect; write `with board.tuned(...):`")
+            self._require_tuned()
             self._follow_power_cycle()
             # A power cycle in the middle of a job is a fault, whoever made it.
             self._has_jobs = not isinstance(workload, HostWorkload)
@@ -251,6 +254,24 @@ class Board:
                 self._has_jobs = False
         self.has_measured = True
         return result
+
+    def record(
+        self,
+        figures: Mapping[str, object],
+        *,
+        units: Mapping[str, str] | None = None,
+        name: str | None = None,
+    ) -> Result:
+        """For what the test measured itself: `{"power.mean": "3.2 W", "wake": ["4.1 ms", "4.3 ms"]}`.
+
+        A list is samples. `units` gives the unit of each figure that is a bare number. Raises
+        InvalidMeasurement for a figure that is not one. Every output says that hilbench did not take them.
+        """
+        __tracebackhide__ = True
+        with self._reporting_failure():
+            _check_name(name)
+            self._require_tuned()
+            return self._runner.record(self, figures, units or {}, name)
 
     def run(self, command: str | Sequence[str], *, timeout: float = 60, check: bool = True) -> Completed:
         """Runs shell text, or an argument list that is quoted for you.
@@ -376,6 +397,10 @@ class Board:
             with self._reporting_failure():
                 reboot.follow_power_cycle(self)
 
+    def _require_tuned(self) -> None:
+        if self._unentered:
+            raise InputError("board.tuned(...) has not taken effect; write `with board.tuned(...):`")
+
     def _which(self, name: str) -> str:
         return os.fsdecode(self.link.query(shlex.join(["command", "-v", name]), 60).stdout).strip()
 
@@ -418,6 +443,10 @@ def _check_arguments(workload: object, load: Load | Sequence[Load] | None, name:
         raise InputError(f"{workload!r} is not a workload; pass one such as Cyclictest(duration='10 s')")
     if not all(isinstance(each, Load) for each in loads):
         raise InputError(f"{load!r} is not a load; pass one such as Stress(cpu=4), or a list of them")
+    _check_name(name)
+    return loads
+
+
+def _check_name(name: object) -> None:
     if name is not None and not (isinstance(name, str) and re.fullmatch(r"[^\n]+", name)):
         raise InputError(f"a measurement's name must be one line of text, not {name!r}")
-    return loads

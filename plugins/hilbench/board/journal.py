@@ -30,6 +30,8 @@ class JournalEntry:
     is_on_disk: bool = True
     is_open: bool = False
     """The block that made the change has not ended."""
+    is_of_setup: bool = False
+    """That block stays open from test to test."""
     was_retried: bool = False
     failure: str | None = None
 
@@ -105,12 +107,14 @@ class Journal:
             if entry.path not in found:
                 self._account_for_missing(entry, folders)
         known = {entry.path for entry in self._here()}
-        if any(entry.is_open for entry in self._here()):
+        if any(entry.is_open and not entry.is_of_setup for entry in self._here()):
             return
         for path, steps in found.items():
             if path not in known and (not self._is_shared or path.startswith(f"{self._board.workdir}/")):
                 self.outstanding.entries.append(self._entry(path, steps))
         for entry in sorted(self._here(), key=lambda each: posixpath.basename(each.path), reverse=True):
+            if entry.is_open:
+                continue
             if not entry.outlasts_reboot:
                 self._undo(entry)
             elif not entry.was_retried and (entry.path in found or entry.system == self._system()):
@@ -118,6 +122,11 @@ class Journal:
                 entry.was_retried = True
                 with suppress(UndoFailed):
                     self._undo(entry)
+
+    def end_test(self) -> None:
+        """What is still open belongs to a module's set-up, and must not keep other changes in place."""
+        for entry in self.outstanding.entries:
+            entry.is_of_setup = entry.is_open
 
     def finish(self) -> None:
         """The run's last try. It does not touch the power."""

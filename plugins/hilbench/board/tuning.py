@@ -59,6 +59,11 @@ class Tuner:
         return [*(note for _, notes in self._levels for note in notes), *self._journal.notes]
 
     @property
+    def depth(self) -> int:
+        """How many `tuned` blocks are open."""
+        return len(self._tunings)
+
+    @property
     def can_pause(self) -> bool:
         return not self._other_changes
 

@@ -1,7 +1,7 @@
 """Runs the measurements of a lab's boards, one at a time, for whichever test is being served."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from hilbench.board.board import Board, MeasurementRequest
@@ -11,6 +11,7 @@ from hilbench.experiment.engine import Experiment
 from hilbench.experiment.listener import Listener
 from hilbench.experiment.on_host import conduct_on_host
 from hilbench.experiment.policy import Policy
+from hilbench.experiment.recording import record_figures
 from hilbench.workloads.base import HostWorkload
 
 
@@ -47,6 +48,14 @@ class MeasurementRunner:
             if isinstance(request.workload, HostWorkload):
                 return Result(conduct_on_host(board, request.workload, request, policy, listener))
             return Result(Experiment(board, request, policy, listener).conduct())
+
+    def record(
+        self, board: Board, figures: Mapping[str, object], units: Mapping[str, str], name: str | None
+    ) -> Result:
+        __tracebackhide__ = True
+        policy, listener = self._current()
+        with self._exclusively(), listener.step(f"Record {name or 'own figures'}"):
+            return Result(record_figures(board, figures, units, name, policy, listener))
 
     def failed(self, error: Exception) -> None:
         self._current()[1].failed(error)

@@ -18,6 +18,7 @@ from hilbench.history.store import History
 from hilbench.history.wording import printable, when
 from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import STORED
+from hilbench.measurement.record import RECORDED
 from hilbench.measurement.units import is_convertible
 from hilbench.text import count
 
@@ -64,6 +65,8 @@ class Calibration:
             remark += f" Too little history: measure at least {ENOUGH_RUNS} times."
         if entries[-1].subject.virtual:
             remark += "\n# A virtual board: these figures describe the host, not any hardware."
+        if RECORDED in entries[-1].subject.measurement:
+            remark += f"\n# These figures were {RECORDED}."
         if not lines:
             return f"# {function}: no limit proposed, as it is not known which way its metrics get worse."
         head = [remark, f"- test: {function}", f"  where: {where}"]
@@ -130,8 +133,9 @@ def _current(entries: Sequence[IndexEntry], runs: int) -> list[IndexEntry]:
 
 def _where(entry: IndexEntry) -> dict[str, object]:
     subject = entry.subject
-    name, _, number = subject.measurement.rpartition("#")
-    measurement = name.strip() if "#" in subject.measurement and number.isdigit() else subject.measurement
+    numbered = subject.measurement.removesuffix(f"({RECORDED})").strip()
+    name, _, number = numbered.rpartition("#")
+    measurement = name.strip() if "#" in numbered and number.isdigit() else numbered
     named = {"os": subject.os, "measurement": measurement}
     saved = dict(json.loads(entry.context))
     context = {name: value for name, value in saved.items() if not name.startswith("__pytest_repeat")}

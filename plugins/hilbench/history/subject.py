@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from hilbench.measurement.record import Record
+from hilbench.measurement.record import RECORDED, Record
 
 KEY = ("experiment", "place", "model", "virtual", "os")
 
@@ -34,6 +34,8 @@ class Subject:
         alike = [other.id for other in siblings if _setup(other) == _setup(record)]
         repeat = alike.index(record.id) if record.id in alike else 0
         measurement = f"{record.name or ''} #{repeat + 1}".strip() if repeat else record.name or ""
+        if record.is_recorded:  # so that each view of the history says it
+            measurement = f"{measurement} ({RECORDED})".strip()
         return cls(
             experiment=digest(test, measurement, _setup(record)),
             place=board.place or board.name,

@@ -19,6 +19,7 @@ from hilbench.lab.locking.target_lock import LockOptions, TargetLock
 from hilbench.lab.locking.waiting import Deadlock
 from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 from hilbench.lab.quarantine import Quarantine
+from hilbench.lab.setups import Setups
 from hilbench.link.labgrid_types import LabgridConsole, LabgridEnvironment
 from hilbench.target.connection import Connection
 from hilbench.target.links import console_of
@@ -36,11 +37,13 @@ class Lab:
         """What the present test declared. A peer or an instrument among them is locked with the board."""
         self._targets = targets
         self._quarantine = Quarantine()
+        self.setups = Setups()
         self._locks = LockManager(
             environment,
             lock_options or LockOptions(),
             self._disconnect,
             lambda name: self._quarantine.count(name) > 0,
+            self.setups,
         )
         self.runner = MeasurementRunner(self._exclusively)
         self._boards = Boards(environment, targets, initial_state, self._locks, self._neighbours, self.runner)
@@ -48,6 +51,8 @@ class Lab:
         self._in_use: dict[str, Board] = {}
         self._ready: dict[str, str | None] = {}
         """The system that each was asked for."""
+        self._systems: dict[str, str | None] = {}
+        """The same, from test to test."""
         self._pinned: dict[str, str | None] = {}
         self._measuring = threading.RLock()
         self._mishap: InvalidMeasurement | None = None
@@ -139,6 +144,9 @@ class Lab:
         self._serving.close()
         for name in self._ready:
             board, lock = self._in_use[name], self._locks.get(name)
+            board.journal.end_test()
+            if board.connection.loss:
+                self.setups.note_loss(name)
             if board.connection.loss and lock and not lock.loss():
                 self._quarantine.lost(name, board.connection.loss)
             elif board.has_measured:
@@ -152,10 +160,16 @@ class Lab:
         self.needs, self._mishap = (), None
         self._locks.rest(self._names_in_use())
 
+    def end_setups(self, module: str) -> None:
+        """After its last test. Raises InvalidMeasurement if one could not be undone."""
+        with self._locks.undisturbed():
+            self.setups.end_module(module)
+
     def give_up(self, slot: TargetConfig | str) -> None:
         """Between tests: closes the board and lets others have it. A later `take` starts afresh."""
         target = self._target(slot)
         with self._locks.undisturbed():
+            self.setups.end(target.name)
             self._boards.close_board(target.name)
             # Once released, a bad board would come straight back as another slot of its pool.
             if not (
@@ -177,7 +191,7 @@ class Lab:
     def finish_undoing(self) -> list[str]:
         """After the last test: tries what is still to be undone, and returns what the user must know."""
         with self._locks.undisturbed():
-            return self._boards.finish_undoing()
+            return [*self.setups.warnings, *self._boards.finish_undoing()]
 
     def close(self) -> None:
         with self._locks.undisturbed(), ExitStack() as stack:
@@ -206,6 +220,9 @@ class Lab:
             board.connection.name = f"{name} (at {lock.place})"
         if not (lock.is_private or board.connection.is_connected):
             self._switch_outputs_off(board)
+        if self._systems.get(name, system) != system:
+            self.setups.end(name)  # on the system that it was made on
+        self._systems[name] = system
         try:
             self._boards.boot(board, lock, system)
         except (Unavailable, LockLost):
@@ -214,6 +231,8 @@ class Lab:
             self._quarantine.failed_to_boot(name, str(fault))
             raise
         self._quarantine.booted(name)
+        if board.connection.loss:
+            self.setups.note_loss(name)
         board.connection.loss, board.has_measured = None, False
         board.fingerprint = board.fingerprint.model_copy(update={"name": target.pool, "place": lock.place})
         self._ready[name] = system
@@ -236,7 +255,7 @@ class Lab:
 
     def _lock_for_test(self, name: str, *, is_brief: bool = True) -> TargetLock:
         can_pause = not self.instruments.is_driving and all(
-            each.tuner.can_pause for each in self._in_use.values()
+            each.tuner.can_pause and each.name not in self.setups for each in self._in_use.values()
         )
         try:
             return self._locks.use(
@@ -278,6 +297,8 @@ class Lab:
         """A test's threads take turns too."""
         with self._measuring:
             self.confirm()
+            for name in list(self._ready):
+                self.setups.renew(self._in_use[name])
             yield
             self.confirm()
 
@@ -296,9 +317,13 @@ class Lab:
         peer = self._targets[name].settings.peer
         if peer is None:
             raise InputError(f"{name} has no peer; add the option 'peer', naming another target or '{HOST}'")
+        if self.setups.is_running:
+            raise InputError("a set-up has only its own board; use the peer in a test or a fixture")
         if peer not in self._targets:
             return self._boards.host(name, partial(self.take, name))
         if peer in self._ready:
             return self._in_use[peer]
         self._quarantine.require_in(self._targets[peer])
+        self._lock_for_test(peer)
+        self.setups.end(peer)  # a peer is the same whichever test it had before
         return self._bring_up(self._targets[peer], None)

@@ -3,10 +3,16 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.model import Model
+from hilbench.measurement.units import added_units, adopt_units
+
+RECORDING = "board.record"
+"""Stands for the workload of figures that a test measured itself."""
+RECORDED = "recorded by the test, not measured by hilbench"
+"""What every output says of them."""
 
 
 class Fingerprint(Model):
@@ -72,6 +78,8 @@ class Record(Model):
     """How long the window lasted, or all of them together."""
     windows: tuple[WindowSummary, ...] = ()
     """Empty for a measurement in one window. The timeline `latency.max` has their maxima too."""
+    units: dict[str, tuple[str, str]] = Field(default_factory=added_units)
+    """Those that the project added, each with its dimension and size. They are read before the figures."""
     measurement: Measurement
     measured_seconds: float | None = None
     """How many of `seconds` were measured and watched: without the tool's start and end, and any stop."""
@@ -79,3 +87,14 @@ class Record(Model):
     """Where the loads were seen at work."""
     defaults: tuple[str, ...] | None = None
     """The settings that had their default values, as `settings.variant.rmw` or `loads.0.cpu`."""
+
+    @field_validator("units")
+    @classmethod
+    def _adopt(cls, units: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+        adopt_units(units)
+        return units
+
+    @property
+    def is_recorded(self) -> bool:
+        """The test gave the figures, and hilbench did not take them."""
+        return self.workload == RECORDING

@@ -189,15 +189,30 @@ _BUILT_IN = {
     for kind, scales in table.items()
     for name, scale in scales.items()
 }
-_added: list[object] = []
+_added: list[Mapping[Dimension, Mapping[str, Fraction | int]]] = []
+_adopted: dict[str, tuple[str, str]] = {}
 
 
 def add_units(table: Mapping[Dimension, Mapping[str, Fraction | int]]) -> None:
     """Makes units known to this process, as from a `conftest.py`: `{Dimension("a pressure"): {"Pa": 1}}`."""
     # A conftest.py that is loaded again makes new Dimension objects.
     if repr(table) not in map(repr, _added):
-        _with_table(_installed(), table)
+        _with_table({name: unit for name, unit in _installed().items() if name not in _adopted}, table)
         _added.append(table)
+        _installed.cache_clear()
+
+
+def added_units() -> dict[str, tuple[str, str]]:
+    """Each one's dimension and size as text, for a record. Its reader may never load that `conftest.py`."""
+    names = (name for table in _added for scales in table.values() for name in scales if name in UNITS)
+    return {name: (UNITS[name][0].value, str(UNITS[name][1])) for name in names}
+
+
+def adopt_units(added: Mapping[str, tuple[str, str]]) -> None:
+    """Those of a record. They count only where no other unit has the name."""
+    new = {name: unit for name, unit in added.items() if name not in UNITS and Fraction(unit[1]) > 0}
+    if new:
+        _adopted.update(new)
         _installed.cache_clear()
 
 
@@ -209,7 +224,11 @@ def _installed() -> dict[str, _Unit]:
             units = _with_table(units, entry.load())
         except Exception as error:  # another package's code
             raise InputError(f"the units of {entry.name}, {entry.value}, cannot be used: {error}") from error
-    return reduce(_with_table, _added, units)
+    units = dict(reduce(_with_table, _added, units))
+    for name, (called, size) in _adopted.items():
+        kinds = (kind for kind, _ in units.values() if kind.value == called)
+        units.setdefault(name, (next(kinds, Dimension(called)), Fraction(size)))
+    return units
 
 
 class _Units(Mapping[str, _Unit]):

@@ -134,6 +134,7 @@ def entry_of(record: Record, label: str) -> ComparedRecord:
         if value.dimension is UNITS[_UNITS.get(name, "")][0]:
             figures[name] = Span.at(value.exact)
     label += " (unproven)" if plots.is_unproven(record) else ""
+    label += " (recorded by the test)" if record.is_recorded else ""
     return ComparedRecord(
         f"{label} (INVALID)" if measurement.faults else label,
         {

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from hilbench.history.wording import ungated_headline
+from hilbench.measurement.record import RECORDED
 from hilbench.report.alerts import Alert, alerts, is_web_address
 from hilbench.report.judged_test import (
     CATEGORIES,
@@ -21,6 +22,7 @@ from hilbench.report.judged_test import (
 from hilbench.report.past import Past
 from hilbench.report.rows import rows
 from hilbench.report.unobserved import UnobservedChecks
+from hilbench.text import count
 
 _LONGEST = 60_000
 """Bytes. GitHub refuses a comment of more than 65,536 characters."""
@@ -74,6 +76,7 @@ def summary(
         kind = judged.category or ("measured only" if judged.measure_only else "passed")
         counts["failed as expected" if judged.expected else kind] += 1
         caveats |= dict.fromkeys(judged.caveats)
+        counts[RECORDED] += any(record.is_recorded for record in judged.records)
         unobserved.add(judged)
         if judged.category and not judged.expected:
             part = failures if judged.verdict == "fail" else invalid
@@ -88,6 +91,8 @@ def summary(
             notes.add(f"- On {text(f'{judged.where}, {judged.test}: {note}')}")
     blocks = [_title(counts, remarks), _provenance(facts), *(f"**{text(each)}.**" for each in remarks)]
     blocks += [f"> {_CAVEATS[caveat]}" for caveat in caveats]
+    if counts[RECORDED]:
+        blocks.append(f"> Figures in {count(counts[RECORDED], 'test')} were {RECORDED}; the notes name them.")
     if slips:  # one name, so the first tells it all
         blocks.append(f"> Unknown baseline branch: {text(slips[0])}")
     elif counts["ungated"]:

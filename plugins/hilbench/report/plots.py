@@ -14,7 +14,7 @@ from hilbench.measurement.latency import Histogram, Latency
 from hilbench.measurement.measurement import Timeline
 from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Quantity
-from hilbench.measurement.record import Record
+from hilbench.measurement.record import RECORDED, Record
 from hilbench.measurement.units import is_convertible
 
 if TYPE_CHECKING:
@@ -97,6 +97,11 @@ def board_of(record: Record) -> str:
     return (record.board.place or record.board.name) + (" (virtual board)" if record.board.virtual else "")
 
 
+def source_of(record: Record) -> str:
+    """A title's last line."""
+    return f"\n{RECORDED}" if record.is_recorded else ""
+
+
 def new_figure(width: float, height: float, **settings: Any) -> "Figure":
     from matplotlib.figure import Figure  # it takes a second, which a run that ends in a hurry lacks
 
@@ -170,7 +175,7 @@ def titled_axes(record: Record, subject: str) -> tuple["Figure", Any]:
     invalid = ", INVALID" if record.measurement.faults else ""
     unproven = f"\n{UNPROVEN}" if is_unproven(record) else ""
     name = record.name or record.measurement.tool
-    axes.set_title(plain(f"{name} on {board_of(record)}: {subject}{invalid}{unproven}"))
+    axes.set_title(plain(f"{name} on {board_of(record)}: {subject}{invalid}{unproven}{source_of(record)}"))
     axes.grid(alpha=0.25)
     return figure, axes
 

@@ -6,24 +6,25 @@ from typing import Any
 from hilbench.history.regression.trend import ChangePoint, Point, Trend
 from hilbench.measurement.record import Record
 from hilbench.report.judged_test import titled
-from hilbench.report.plots import COLOURS, FARTHEST_LIMIT, board_of, new_figure, png
+from hilbench.report.plots import COLOURS, FARTHEST_LIMIT, board_of, new_figure, png, source_of
 from hilbench.report.rows import number
 
 _MOST_PANELS = 8
 _MOST_TICKS = 7
 _LINE, _CHANGE = "#1f4e79", "#6a1b9a"
-_PANEL, _GAP, _TOP, _BOTTOM = 1.9, 0.85, 0.7, 0.55  # inches
+_PANEL, _GAP, _TOP, _BOTTOM, _TITLE_LINE = 1.9, 0.85, 0.7, 0.55, 0.2  # inches
 
 
 def plot(record: Record, trends: Sequence[Trend]) -> bytes:
     shown = trends[:_MOST_PANELS]
-    height = _TOP + len(shown) * (_PANEL + _GAP) - _GAP + _BOTTOM
+    top = _TOP + _TITLE_LINE if record.is_recorded else _TOP
+    height = top + len(shown) * (_PANEL + _GAP) - _GAP + _BOTTOM
     figure = new_figure(7.5, height)
-    margins = {"left": 0.12, "right": 0.98, "top": 1 - _TOP / height, "bottom": _BOTTOM / height}
+    margins = {"left": 0.12, "right": 0.98, "top": 1 - top / height, "bottom": _BOTTOM / height}
     panels = figure.subplots(len(shown), squeeze=False, gridspec_kw={**margins, "hspace": _GAP / _PANEL})
     for axes, trend in zip(panels[:, 0], shown, strict=True):
         _draw(axes, trend)
-    title = titled(record, f"trend on {board_of(record)}")
+    title = titled(record, f"trend on {board_of(record)}{source_of(record)}")
     figure.suptitle(
         title[0].upper() + title[1:] if not record.name else title, y=1 - 0.1 / height, parse_math=False
     )

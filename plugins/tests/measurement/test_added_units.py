@@ -32,6 +32,7 @@ def read(lines, hints):
 def forget():
     sys.modules.pop("rig_units", None)
     units._added.clear()
+    units._adopted.clear()
     units._installed.cache_clear()
 
 

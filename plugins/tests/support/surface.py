@@ -18,7 +18,8 @@ from hilbench.plugin import hookspecs
 MODULES = ["", ".extend", ".instruments", ".types", ".workloads", ".workloads.ros2"]
 # Of a class, only these members are public, beside the settings that it is made with.
 MEMBERS = {
-    "Board": "measure run put get reboot tuned journalled name cpus memory options peer target instrument",
+    "Board": "measure record run put get reboot tuned journalled name cpus memory options peer target"
+    " instrument",
     "Budget": "check",
     "CommandWorkload": "arguments parse",
     "Iperf3": "fitted",

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from hilbench.lab.config.targets import TargetConfig
 from hilbench.lab.locking import host_locks
@@ -24,6 +24,15 @@ _LOOK_FAR = 2
 _RESTED = 3
 
 
+class Occupant(Protocol):
+    """What this run has left running on some of its targets between tests."""
+
+    def __contains__(self, name: str) -> bool: ...
+
+    def end(self, name: str) -> None:
+        """The target is still ours, but about to go."""
+
+
 class LockManager:
     def __init__(
         self,
@@ -31,6 +40,7 @@ class LockManager:
         options: LockOptions,
         disconnect: Callable[[str], None],
         is_suspect: Callable[[str], bool],
+        occupant: Occupant,
     ) -> None:
         """`disconnect` must let go of a target's console and links, from any thread."""
         self.timed_out: set[str] = set()
@@ -38,6 +48,7 @@ class LockManager:
         self._options = options
         self._disconnect = disconnect
         self._is_suspect = is_suspect
+        self._occupant = occupant
         self._locks: dict[str, TargetLock] = {}
         self._mutex = threading.RLock()
         self._outages: dict[str, float] = {}
@@ -112,6 +123,7 @@ class LockManager:
 
     def drop(self, name: str) -> None:
         with self._mutex:
+            self._occupant.end(name)
             if (lock := self._locks.pop(name, None)) is not None:
                 try:
                     if not lock.is_private:
@@ -193,6 +205,13 @@ class LockManager:
     def _owes(self, lock: TargetLock, waiter: LockRequest, is_waiting: bool) -> bool:
         """A run keeps its boards from other runs' tests, unless it is waiting itself: that could deadlock."""
         if lock.idle_since is None:
+            return False
+        # Undoing runs commands, and labgrid's steps take one thread at a time. It is done after the test.
+        if (
+            lock.target.name in self._occupant
+            and threading.current_thread() is self._keeper
+            and self.in_use()
+        ):
             return False
         owner = Owner.parse(waiter.owner)
         is_sibling = owner is not None and owner.run == self._options.owner.run

@@ -126,5 +126,16 @@ class BoardQueues:
             longest_first = -task.seconds if is_shared and not task.keeps_order else 0.0
             return rank.get(task.system, 0), longest_first, task.index
 
-        self._queues[name] = {task.index: task for task in sorted([*self.queue(name), *tasks], key=position)}
+        ordered = sorted([*self.queue(name), *tasks], key=position)
+        if is_shared:
+            ordered = _grouped_by_setup(ordered)
+        self._queues[name] = {task.index: task for task in ordered}
         self._where.update(dict.fromkeys(self._queues[name], name))
+
+
+def _grouped_by_setup(tasks: Iterable[Task]) -> list[Task]:
+    """Those that share a set-up move up behind the first of them."""
+    groups: dict[object, list[Task]] = defaultdict(list)
+    for task in tasks:
+        groups[(task.system, task.setup) if task.setup else task.index].append(task)
+    return [task for group in groups.values() for task in group]

@@ -26,6 +26,8 @@ class Task:
     """Once its bundle has begun, it is invalid rather than moved to another board."""
     needs_peer: bool = False
     keeps_order: bool = False
+    setup: str = ""
+    """Tests that share it follow each other on a board, which is then set up once."""
 
 
 @dataclass(frozen=True)

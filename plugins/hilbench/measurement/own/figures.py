@@ -1,6 +1,7 @@
 """Gathers named figures and samples into a measurement."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -53,8 +54,7 @@ def gather(
 
 
 def _require_name(name: str, dimension: Dimension) -> None:
-    metric = parse_metric(name)
-    if metric.name != name or metric.threshold is not None:
+    if not re.fullmatch(r"[^\W\d][\w./\[\]-]*", name) or (metric := parse_metric(name)).name != name:
         raise InputError("a limit could not spell that name; use letters, digits, _ and .")
     if metric.dimension not in (None, dimension):
         assert metric.dimension is not None

@@ -1,7 +1,7 @@
 """Which tests run on which boards and systems, and in what order."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -22,6 +22,8 @@ _HAS_BOARD_TESTS = pytest.StashKey[bool]()
 _VARIANTS = pytest.StashKey[dict[str, list[Mapping[str, object]]]]()
 _MISSPELT = pytest.StashKey[str]()
 _SLOTS = pytest.StashKey[dict[str | None, tuple[str, ...]]]()
+_SETUPS: dict[object, Callable[[Any], object]] = {}
+"""Each `board_setup` by its fixture's function, in the order of their definition."""
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -136,6 +138,17 @@ def require_markers_in_effect(item: pytest.Item, board: str, system: str | None)
 
 def is_board_test(item: pytest.Item) -> bool:
     return uses_our_fixture(item, "board")
+
+
+def note_setup(fixture: object, function: Callable[[Any], object]) -> None:
+    _SETUPS[fixture] = function
+
+
+def setups_of(item: pytest.Item) -> list[Callable[[Any], object]]:
+    """The functions of the set-ups that the test sees."""
+    names = getattr(item, "fixturenames", ()) if _SETUPS else ()
+    seen = [nearest.func for name in names for nearest in fixture_definitions(item, name)[-1:]]
+    return [function for fixture, function in _SETUPS.items() if fixture in seen]
 
 
 def driven_pool(item: pytest.Item) -> str | None:

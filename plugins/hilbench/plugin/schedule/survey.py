@@ -93,6 +93,7 @@ def _task(index: int, item: pytest.Item, slots: tuple[str, ...], seconds: float,
         is_compared=bool(group or system),
         needs_peer="peer" in selection.needs(item),
         keeps_order=bool(group or scope),
+        setup=str(item.path) if selection.setups_of(item) else "",
     )
 
 

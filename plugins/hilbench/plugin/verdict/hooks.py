@@ -52,7 +52,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     _object(item)
     tracker = tracking.find(item)
     if tracker is not None and tracker.wants_check and not tracker.records:
-        raise InvalidMeasurement("the test asked for `budget` but measured nothing; call board.measure")
+        raise InvalidMeasurement(
+            "the test asked for `budget` but measured nothing; call board.measure or board.record"
+        )
 
 
 @pytest.hookimpl(wrapper=True)

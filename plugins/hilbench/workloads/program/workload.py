@@ -100,7 +100,7 @@ class Program(Workload, Load):
     @field_serializer("send")
     def _by_name(self, path: Path | None) -> str | None:
         """A checkout in another folder keeps its history."""
-        return path and path.name
+        return None if path is None else path.name
 
     @property
     def name(self) -> str:
