@@ -2,7 +2,7 @@
 PYTHON ?= python3
 export PYTHON
 
-.PHONY: demo qemu quick test test-tools install-check lint setup
+.PHONY: demo qemu quick test test-kilted kilted test-tools install-check lint setup
 
 demo: setup
 	@scripts/with-virtual-lab.sh scripts/demo.sh
@@ -10,6 +10,15 @@ demo: setup
 # Most tests wait for a board, so more workers than cores pay off.
 test: test-tools
 	@scripts/with-virtual-lab.sh .venv/bin/pytest plugins/tests -n 4 --dist loadfile --no-loadscope-reorder
+
+# The ROS 2 tests that depend most on the distribution, again on Kilted.
+KILTED_TESTS = test_cameras.py test_fall_backs.py test_own_nodes.py test_probe_runs.py test_rclpy_executors.py
+test-kilted: kilted
+	@HILBENCH_ROS_SETUP=.venv/ros-kilted/setup.bash scripts/with-virtual-lab.sh .venv/bin/pytest \
+		$(addprefix plugins/tests/ros2/,$(KILTED_TESTS)) -n 3 --dist loadfile --no-loadscope-reorder
+
+kilted: setup
+	@scripts/ros-runtime.sh --kilted
 
 # Lint, and the tests that start no board, but for those marked as exhaustive.
 quick: lint
