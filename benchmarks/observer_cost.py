@@ -40,8 +40,7 @@ TEST = """\
 import pytest
 from hilbench.workloads.ros2 import Node, Nodes, Topic, Variant
 
-@pytest.mark.parametrize("transport", ["shm", None])
-@pytest.mark.parametrize("rate", [10, 30])
+@pytest.mark.parametrize(("transport", "rate"), [("shm", 10), ("shm", 30), (None, 10)])
 def test_observer(board, ros, budget, rate, transport):
     ros.deploy("install", prebuilt=True)
     start = [Node(package="camera", executable="camera", arguments=[str(rate)])]

@@ -241,6 +241,8 @@ def _heard(seen: _Seen) -> Check:
     detail = f"{seen.name} carried {seen.count} messages"
     if seen.count == 0:
         detail = f"{seen.name} carried no message within the window"
+        if seen.lost:
+            detail += f": all {seen.lost} were lost on the way to the observer"
     elif seen.matched_at_end < seen.publishers_at_end:
         detail = (
             f"the observer heard {seen.matched_at_end} of the {seen.publishers_at_end} publishers of"
