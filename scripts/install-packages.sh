@@ -46,8 +46,15 @@ installable_perf() {
     done
 }
 
-perf=$(installable_perf)
-[ -n "$missing$perf" ] || exit 0
+# ROS 1 is optional too: the newest releases no longer have it.
+installable_ros1() {
+    [ -e /usr/include/ros/ros.h ] && [ -x /usr/bin/rosmaster ] && return
+    set -- libroscpp-dev libstd-msgs-dev python3-rosmaster
+    ! apt-get --simulate install "$@" 2>/dev/null | grep -q "^Inst " || echo " $*"
+}
+
+optional=$(installable_perf)$(installable_ros1)
+[ -n "$missing$optional" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then
     echo "This system has no apt-get. Install its equivalents of these packages:$missing" >&2
@@ -56,14 +63,14 @@ fi
 
 sudo=
 if [ "$(id -u)" = 0 ]; then
-    echo "Installing system packages:$missing$perf"
+    echo "Installing system packages:$missing$optional"
 elif command -v sudo >/dev/null; then
-    echo "Using sudo to install system packages:$missing$perf"
+    echo "Using sudo to install system packages:$missing$optional"
     sudo=sudo
 elif [ -z "$missing" ]; then
     exit 0
 else
-    echo "This system has no sudo. As root, run: apt-get install --no-install-recommends$missing$perf" >&2
+    echo "This system has no sudo. As root, run: apt-get install --no-install-recommends$missing$optional" >&2
     exit 1
 fi
 
@@ -79,3 +86,6 @@ apt_get update || echo "Going on with the package lists that are there." >&2
 case "$missing " in *" ser2net "*) [ ! -d /run/systemd/system ] || $sudo systemctl disable --now ser2net || true ;; esac
 perf=$(installable_perf)
 [ -z "$perf" ] || apt_get install "${perf# }" || echo "Going on without perf: its tests will skip." >&2
+ros1=$(installable_ros1)
+# shellcheck disable=SC2086 # a list of words
+[ -z "$ros1" ] || apt_get install $ros1 || echo "Going on without ROS 1: its tests will skip." >&2

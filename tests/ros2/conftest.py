@@ -22,10 +22,10 @@ def least_rate(board):
 def probe(board, ros, hil_length, least_rate):
     """Measures a variant with hilbench's probe, for as long as --hil-length asks."""
 
-    def measure(name, variant, smoke="0.5 s", **settings):
+    def measure(name, variant, smoke="0.5 s", kind=Probe, **settings):
         duration = {"smoke": smoke, "nightly": "30 s", "soak": "10 min"}[hil_length]
         warm_up = "0.2 s" if board.fingerprint.virtual else "1 s"
-        workload = Probe(
+        workload = kind(
             variant=variant, duration=duration, warm_up=warm_up, least_rate=least_rate, **settings
         )
         return board.measure(workload, name=name)

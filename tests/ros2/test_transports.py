@@ -2,11 +2,17 @@
 
 import pytest
 
+from hilbench.workloads import Ros1Probe
 from hilbench.workloads.ros2 import SIZES, Variant
 
 pytestmark = pytest.mark.hil_tune(governor="performance")
 
 UDP = Variant(transport="udp", rate="10 Hz")
+ROS1 = pytest.param("ros1", marks=pytest.mark.hil_needs("ros1", hint="ROS 1 from Debian: see docs/ros2.md"))
+
+
+def on_ros1(variant, **settings):
+    return Ros1Probe(size=variant.size, rate=variant.rate, **settings)
 
 
 @pytest.fixture
@@ -25,11 +31,14 @@ def compare(probe, budget):
     return run
 
 
-@pytest.mark.parametrize("transport", ["intra-process", "loaned", "shm", "udp"])
+@pytest.mark.parametrize("transport", ["intra-process", "loaned", "shm", "udp", ROS1])
 @pytest.mark.hil_duration(smoke="3 s", nightly="250 s", soak="80 min")
 def test_message_sizes(compare, sizes, transport):
-    """Latency against size. It stays level where nothing is copied."""
-    compare({size: UDP.but(transport=transport, size=size) for size in sizes})
+    """Latency against size. It stays level where nothing is copied. ROS 1 over TCP is the baseline."""
+    if transport == "ros1":
+        compare({size: UDP.but(size=size) for size in sizes}, kind=on_ros1)
+    else:
+        compare({size: UDP.but(transport=transport, size=size) for size in sizes})
 
 
 @pytest.mark.hil_needs("peer", "ros2-peer", hint="ros2-peer says that the peer has ROS 2 too")

@@ -37,6 +37,13 @@ class VirtualBoard(SerialPort):  # type: ignore[misc]
         settings = VirtualSettings.read(args)
         installed = ros.find() if settings.ros else None
         tools = {tool for tool in OPTIONAL_TOOLS if settings.offers(tool)}
+        if (
+            settings.ros
+            and settings.userland == "host"
+            and "rosmaster" not in settings.hide
+            and ros.has_ros1()
+        ):
+            tools.add("ros1")
         return tools | installed.features if installed else tools
 
     def settings(self) -> VirtualSettings:

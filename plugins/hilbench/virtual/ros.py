@@ -20,6 +20,7 @@ _PACKAGE_OF = {
     "cyclonedds": "rmw_cyclonedds_cpp",
     "ros2cli": "ros2cli",
     "launch_testing": "launch_testing",
+    "rosbag2": "ros2bag",
     "performance_test": "performance_test",
 }
 _LIBRARY_OF = {"tcmalloc": "libtcmalloc_minimal.so.4", "jemalloc": "libjemalloc.so.2"}
@@ -31,6 +32,7 @@ ADVICE = {
     **dict.fromkeys([*_PACKAGE_OF, "iceoryx"], _FULL),
     **dict.fromkeys(("ros2", "rclpy", "fastdds"), f"run `make setup` on an x86-64 host, or {_FULL}"),
     **{feature: f"install {library} on the host" for feature, library in _LIBRARY_OF.items()},
+    "ros1": "install libroscpp-dev, libstd-msgs-dev and python3-rosmaster on the host",
 }
 """How a board with `ros: true` gets a feature."""
 
@@ -46,6 +48,12 @@ class HostRos:
     def forwarder(self) -> str:
         """A setup script for the place where a board's installation is looked for."""
         return f". {shlex.quote(str(self.setup))}"
+
+
+def has_ros1() -> bool:
+    """Debian's packages of it lie in /usr, which every virtual board sees."""
+    parts = ("include/ros/ros.h", "include/std_msgs/UInt8MultiArray.h", "bin/rosmaster")
+    return all(Path("/usr", part).is_file() for part in parts)
 
 
 def find() -> HostRos | None:

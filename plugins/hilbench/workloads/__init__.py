@@ -7,6 +7,7 @@ from hilbench.workloads.interrupts.latency import InterruptLatency
 from hilbench.workloads.network.iperf3 import Iperf3
 from hilbench.workloads.process_cost import ProcessCost
 from hilbench.workloads.program.workload import Program
+from hilbench.workloads.ros1 import Ros1Probe
 from hilbench.workloads.rt.cyclictest import Cyclictest
 from hilbench.workloads.rt.oslat import Oslat
 from hilbench.workloads.rt.pairs import Pmqtest, Ptsematest, Sigwaittest, Svsematest
@@ -27,6 +28,7 @@ __all__ = [
     "ProcessCost",
     "Program",
     "Ptsematest",
+    "Ros1Probe",
     "Signaltest",
     "Sigwaittest",
     "Stress",

@@ -25,7 +25,7 @@ HOST = "host"
 FEATURES = frozenset(
     {"peer", "generator", "meter", "irq", "iperf3", "oslat", "perf", "stress-ng", "tcmalloc", "jemalloc"}
     | {"ros2", "ros2-peer", "ros2cli", "rclpy", "rclcpp", "launch_testing", "performance_test"}
-    | {"fastdds", "cyclonedds", "iceoryx"}
+    | {"fastdds", "cyclonedds", "iceoryx", "ros1", "rosbag2"}
 )
 """Those that hilbench derives or its board suite needs. A lab may add any others."""
 LACKS_VARIABLE = "HILBENCH_VIRTUAL_LACKS"
