@@ -28,6 +28,7 @@ _SPECIFIC = re.compile(
     | sent | missed | out_of_order | zero_copy\.share | network\.sent
     | faults\.(minor|major) | switches\.(voluntary|forced) | period\.(min|max|stddev)
     | (rate|window)\[\d+\] | period\[\d+\]\.(min|max|stddev)
+    | first_message | parameters\.undeclared | (player|recorder)\..+
     | rate\.share | missed_deadlines | observer\.(cpu|rss\.max) | cases\.(passed|failed|error|skipped)
     | (core|process|thread|temperature|topic|path|node) (\[.+\])? \..+ | (perf|tcp|udp|reverse\.udp) \..+""",
     re.VERBOSE,

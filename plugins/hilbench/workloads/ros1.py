@@ -30,7 +30,7 @@ _LIBRARIES = "-lroscpp -lrosconsole -lroscpp_serialization -lrostime -lcpp_commo
 _PACKAGES = "install Debian's or Ubuntu's g++, libroscpp-dev, libstd-msgs-dev and python3-rosmaster"
 
 
-class _End(Shape):
+class _Ros1Report(Shape):
     count: Tally
     cpu_ns: Tally
     elapsed_ns: Positive
@@ -129,10 +129,10 @@ def _build(board: Site) -> str:
     return program
 
 
-def _read(job: JobOutcome) -> _End:
+def _read(job: JobOutcome) -> _Ros1Report:
     """roscpp prints its own remarks to the same stream."""
     lines = [line for line in job.text().splitlines() if line.startswith("{")]
     try:
-        return _End.model_validate_json(lines[-1] if lines else "")
+        return _Ros1Report.model_validate_json(lines[-1] if lines else "")
     except ValidationError:
         raise InvalidMeasurement(f"the {job.job.name} gave no figures: {job.last_words()}") from None

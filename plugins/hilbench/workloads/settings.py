@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError
 
 from hilbench.errors import InputError
 from hilbench.measurement.model import Model
@@ -27,6 +28,8 @@ Frequency = Annotated[str, BeforeValidator(_positive(Dimension.FREQUENCY))]
 Count = Annotated[int, Field(strict=True, ge=0)]
 Positive = Annotated[int, Field(strict=True, ge=1)]
 Priority = Annotated[int, Field(strict=True, ge=1, le=99)]
+HostPath = Annotated[Path, PlainSerializer(lambda path: path.name, return_type=str, when_used="json")]
+"""A record holds only its name, so that a checkout in another folder continues the same history."""
 
 
 def amount(setting: str, unit: str) -> float:

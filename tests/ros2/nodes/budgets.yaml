@@ -14,6 +14,20 @@
   where: {virtual: true, measurement: cyclone}
   limits: [cpu < five-processes:cpu, latency.mean < 2000 ms]
 
+- test: test_cost_of_recording
+  fallback: true
+  limits: [cpu < 200 %, latency.mean < 50 ms]
+- test: test_cost_of_recording
+  where: {measurement: [small-topics, all-topics]}
+  fallback: true
+  limits: [cpu < 200 %, recorder.cpu < 100 %, latency.mean < 50 ms]
+- test: test_cost_of_recording
+  where: {virtual: true}
+  limits: [cpu < 150 %, latency.mean < 2000 ms]
+- test: test_cost_of_recording
+  where: {virtual: true, measurement: [small-topics, all-topics]}
+  limits: [cpu < 150 %, recorder.cpu < 150 %, latency.mean < 2000 ms]
+
 # The RDK's manual has a mean of 4.546 ms for the copy and 0.195 ms for zero-copy.
 - test: test_perf_test_zero_copy
   where: {measurement: copy}

@@ -12,9 +12,11 @@ from hilbench.workloads.base import Needs
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.ros2 import proof
+from hilbench.workloads.ros2.bags.recorder import RECORDER_JOB, Recorder
 from hilbench.workloads.ros2.base import RosWorkload
+from hilbench.workloads.ros2.middleware import is_fast_dds
 from hilbench.workloads.ros2.pace import Share
-from hilbench.workloads.ros2.pipeline_report import PipelineReport, read_pipeline
+from hilbench.workloads.ros2.pipeline_report import TOPICS, PipelineReport, read_pipeline
 from hilbench.workloads.ros2.ros import Ros
 from hilbench.workloads.ros2.run_report import REPORT, read_report
 from hilbench.workloads.ros2.stage import RosJob
@@ -41,6 +43,7 @@ class Pipeline(RosWorkload):
     warm_up: Duration = "1 s"
     least_rate: Share = "95 %"
     """Of each topic's nominal rate. A pipeline that falls behind looks cheaper than it is."""
+    record: Recorder | None = None
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -56,12 +59,22 @@ class Pipeline(RosWorkload):
     def _is_intra_process(self) -> bool:
         return self.variant.transport == "intra-process"
 
+    def _staged(self, ros: Ros) -> Variant:
+        """Fast DDS's own segment is smaller than an image, and would lose those meant for the recorder."""
+        if (
+            self.record
+            and self._is_intra_process
+            and is_fast_dds(self.variant.rmw or ros.installation.default_rmw)
+        ):
+            return self.variant.but(transport="shm", unproven=False)
+        return self.variant
+
     def plan(self, board: Site, needs: Needs) -> Plan:
         ros = Ros.of(board)
         if "rclcpp" not in ros.installation.packages:
             raise InvalidMeasurement(f"the pipeline needs rclcpp, which the ROS 2 of {board.name} lacks")
         ros.deploy("hilbench_pipeline")
-        stage = ros.stage(self.variant, processes=self.processes)
+        stage = ros.stage(self._staged(ros), processes=self.processes + bool(self.record))
         argv = [
             ros.executable("hilbench_pipeline", "pipeline"),
             *("--executor", self.variant.executor or "single"),
@@ -81,6 +94,7 @@ class Pipeline(RosWorkload):
             )
             for name, nodes in parts.items()
         ]
+        jobs += [self.record.job(ros, stage)] if self.record else []
         seconds = whole(self.duration, "s")
         window = Job("window", ["sh", "-c", _WINDOW, "window", str(seconds)])
         return Plan(
@@ -92,7 +106,10 @@ class Pipeline(RosWorkload):
         )
 
     def evaluate(self, outcome: Outcome) -> Measurement:
-        jobs = [outcome.jobs[job.name] for job in outcome.plan.jobs if isinstance(job, RosJob)]
+        names = [
+            job.name for job in outcome.plan.jobs if isinstance(job, RosJob) and job.name != RECORDER_JOB
+        ]
+        jobs = [outcome.jobs[name] for name in names]
         reports = [read_report(PipelineReport, job) for job in jobs]
 
         def members(snapshot: Snapshot) -> list[Process]:
@@ -100,10 +117,13 @@ class Pipeline(RosWorkload):
 
         cost = process_usage(outcome.window, members, tool=self.tool)
         flow = read_pipeline(reports, intra_process=self._is_intra_process, least_rate=self.least_rate)
-        checks: list[Check] = proof.confirm(outcome)
+        checks: list[Check] = proof.confirm(outcome, *names)
         for job, report in zip(jobs, reports, strict=True):
             checks += proof.executor_checks(self.variant, report.executor, report.threads, job.job.name)
             checks += proof.allocator_checks(self.variant, [report.malloc or "unknown"], job.job.name)
+        if self.record:
+            rates = {f"/{name}": flow.values[f"topic[{name}].rate"].to("Hz") for name in TOPICS}
+            cost = self.record.added_to(cost, outcome, rates)
         return cost.replace(
             latency=flow.latency,
             values=cost.values | flow.values,

@@ -133,7 +133,7 @@ class _Builder:
     tool: str
     cmake_arguments: tuple[str, ...]
 
-    def deploy(self, parts: Sequence[sources.Part]) -> Package:
+    def deploy(self, parts: Sequence[sources.PackageSources]) -> Package:
         script, top = payload("ros2/board/build.sh").read_text(), f"{self.site.workdir}/ros2"
         # Builds hold absolute paths: their own, and the installation's.
         facts = (self.installation.identity, self.installation.setup, top, script, self.tool)
@@ -163,7 +163,9 @@ class _Builder:
         _finish(self.site, folder)
         return package
 
-    def _provide(self, part: sources.Part, script: str, folders: dict[str, str], cached: CachedBuild) -> bool:
+    def _provide(
+        self, part: sources.PackageSources, script: str, folders: dict[str, str], cached: CachedBuild
+    ) -> bool:
         """Whether it had to be built."""
         folder = folders[part.manifest.name]
         with tempfile.TemporaryDirectory() as scratch, cached.turn():

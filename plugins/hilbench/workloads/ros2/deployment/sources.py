@@ -26,7 +26,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class Part:
+class PackageSources:
     """One package, as it is built."""
 
     manifest: Manifest
@@ -63,7 +63,7 @@ def digest_of(root: Path, files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def build_order(root: Path, files: list[Path], selection: Collection[str] = ()) -> list[Part]:
+def build_order(root: Path, files: list[Path], selection: Collection[str] = ()) -> list[PackageSources]:
     """The selected packages with all that they depend on, or else all packages."""
     manifests = _manifests(root, files)
     if unknown := [name for name in selection if name not in manifests]:
@@ -82,7 +82,7 @@ def build_order(root: Path, files: list[Path], selection: Collection[str] = ()) 
     folders = {Path(manifest.folder): name for name, manifest in manifests.items()}
     owners = {file: next((folders[up] for up in file.parents if up in folders), None) for file in files}
     return [
-        Part(manifests[name], [file for file in files if owners[file] in (name, None)], graph[name])
+        PackageSources(manifests[name], [file for file in files if owners[file] in (name, None)], graph[name])
         for name in order
     ]
 

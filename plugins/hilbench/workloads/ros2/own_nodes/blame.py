@@ -26,7 +26,8 @@ class Logs:
         """The end of the log of their nodes, or of every job where it is not known which those are."""
         tails = {}
         for process in self.processes:
-            if nodes := sorted({end.node for end in ends if end.is_in(process)}):
+            nodes = sorted({end.node for end in ends if end.is_in(process)})
+            if nodes and process.job in self.jobs:
                 job = self.jobs[process.job]
                 lines = launch_log.lines_of(job, process.pid) or _lines(job)
                 tails[f"{' and '.join(nodes)} ({process.job})"] = lines

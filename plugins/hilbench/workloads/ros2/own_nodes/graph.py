@@ -11,7 +11,7 @@ from hilbench.workloads.ros2.process_monitor import Sighting
 
 MATCHED = "subscriptions matched"
 _FAST_DDS_VENDOR = b"\x01\x0f"
-_OBSERVER = "hilbench_observer_"
+_OURS = ("hilbench_observer_", "hilbench_player_", "hilbench_parameters_", "rosbag2_recorder")
 _SERVICE_TOPICS = ("/parameter_events", "/rosout", "/clock")
 
 
@@ -65,9 +65,14 @@ class Graph(Shape):
 
     def under_test(self, processes: Collection[Sighting]) -> set[tuple[str, str]]:
         """Where no GID tells its process, those are all the nodes in the test's domain."""
-        ends = [end for end in (*self.publishers, *self.subscriptions) if not end.name.startswith(_OBSERVER)]
+        ends = [end for end in (*self.publishers, *self.subscriptions) if not end.name.startswith(_OURS)]
         theirs = [end for end in ends if any(map(end.is_in, processes))]
         return {end.owner for end in theirs or ends}
+
+    def subscribed_by(self, processes: Collection[Sighting]) -> set[str]:
+        """The topics to which the nodes under test subscribe."""
+        theirs = self.under_test(processes)
+        return {end.topic for end in self.subscriptions if end.owner in theirs} - {"/parameter_events"}
 
 
 @dataclass(frozen=True)

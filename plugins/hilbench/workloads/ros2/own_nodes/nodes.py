@@ -14,13 +14,17 @@ from hilbench.workloads.formats.shapes import Shape
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.ros2 import launch_log, proof
+from hilbench.workloads.ros2.bags.playing import Bag
+from hilbench.workloads.ros2.bags.recorder import Recorder
 from hilbench.workloads.ros2.base import RosWorkload
 from hilbench.workloads.ros2.deployment.packages import Package
 from hilbench.workloads.ros2.own_nodes import loans
 from hilbench.workloads.ros2.own_nodes.blame import Logs, require_no_node_fault
 from hilbench.workloads.ros2.own_nodes.chain_warnings import chain_warnings
 from hilbench.workloads.ros2.own_nodes.graph import MATCHED, Graph, all_matched
+from hilbench.workloads.ros2.own_nodes.running import Running
 from hilbench.workloads.ros2.own_nodes.starts import LaunchFile, Node
+from hilbench.workloads.ros2.own_nodes.surroundings import Surroundings
 from hilbench.workloads.ros2.own_nodes.topics import (
     LEAST_RATE,
     ObserverReport,
@@ -58,6 +62,7 @@ class _NodesPlan(Plan):
     workspaces: tuple[Package, ...] = field(kw_only=True)
     no_observer: str | None = field(kw_only=True)
     """Why there is none."""
+    around: Surroundings = field(kw_only=True)
 
 
 class _Ending(Shape):
@@ -73,7 +78,7 @@ class Nodes(RosWorkload):
 
     tool: ClassVar[str] = "nodes"
 
-    start: tuple[Node | LaunchFile, ...] = Field(min_length=1)
+    start: tuple[Node | LaunchFile, ...] = ()
     watch: tuple[Topic, ...] = Field((), max_length=_MOST_TOPICS)
     variant: Variant = Variant()
     """Its `size` is that of the largest message, for which shared memory is laid out."""
@@ -84,10 +89,17 @@ class Nodes(RosWorkload):
     """The longest wait for that moment."""
     least_rate: Share | None = None
     """Of the rate of each topic that has a period: 90 % unless given. With less, the run is invalid."""
+    running: Running | None = None
+    play: Bag | None = None
+    record: Recorder | None = None
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
         self.variant.require_only("size", by="Nodes")
+        if not self.start and not self.running:
+            raise InputError("start needs at least one Node or LaunchFile, unless the nodes are running")
+        if self.running and (self.variant.transport or self.variant.allocator):
+            raise InputError("running nodes keep their own transport and allocator; leave those out")
         if self.variant.transport == "intra-process":
             raise InputError(
                 "intra-process delivery is chosen by the nodes' code or launch file, not a variant"
@@ -109,7 +121,10 @@ class Nodes(RosWorkload):
         ros = Ros.of(board)
         no_observer = self._deploy_observer(ros)
         processes = sum(_PROCESSES_PER_LAUNCH if isinstance(start, LaunchFile) else 1 for start in self.start)
-        stage = ros.stage(self.variant, processes=processes + (no_observer is None))
+        seconds = whole(self.duration, "s")
+        around = Surroundings.prepare(ros, self._starts, self.running, self.play, self.record, seconds)
+        processes += around.processes + (no_observer is None)
+        stage = ros.stage(around.running.joined(self.variant, ros), processes=processes)
         jobs: list[Job] = [
             stage.job(
                 name,
@@ -121,14 +136,15 @@ class Nodes(RosWorkload):
             )
             for name, start in self._starts.items()
         ]
-        seconds = whole(self.duration, "s")
         if no_observer is None:
             jobs += [
+                *around.before_observer(ros, stage),
                 self._observer(ros, stage, needs),
+                *around.after_observer(ros, stage),
                 Job("window", ["sh", "-c", _WINDOW, "sh", str(seconds)]),
             ]
         return _NodesPlan(
-            [*stage.services, *jobs, stage.process_monitor()],
+            [*stage.services, *around.before_nodes(ros, stage, _GATE), *jobs, stage.process_monitor()],
             seconds,
             distribution=bool(self.watch),
             warm_up=amount(self.warm_up, "s") if no_observer else 0,
@@ -136,6 +152,8 @@ class Nodes(RosWorkload):
             stage=stage,
             workspaces=tuple(package for package in ros.deployed if package.name != PROBE),
             no_observer=no_observer,
+            around=around,
+            watch=around.running.pids,
         )
 
     def _deploy_observer(self, ros: Ros) -> str | None:
@@ -143,7 +161,7 @@ class Nodes(RosWorkload):
         try:
             ros.deploy(PROBE)
         except InvalidMeasurement as error:
-            if self.watch or isinstance(error, BoardFault):
+            if self.watch or self.play or self.record or isinstance(error, BoardFault):
                 raise
             return str(error)
         return None
@@ -177,11 +195,15 @@ class Nodes(RosWorkload):
             if isinstance(start, LaunchFile)
         ]
         theirs = [seen for seen in sightings(outcome) if seen.job in self._starts]
+        theirs += plan.around.running.sightings
         logs = Logs({job.job.name: job for job, _ in jobs}, theirs)
         report = None if plan.no_observer else _read_observer(outcome.jobs["observer"], logs)
         measurement = process_usage(
             outcome.window,
-            lambda snapshot: [process for job, start in jobs for process in _named(job, start, snapshot)],
+            lambda snapshot: [
+                *(process for job, start in jobs for process in _named(job, start, snapshot)),
+                *plan.around.running.members(snapshot),
+            ],
             tool=self.tool,
         ).with_checks(
             *checks,
@@ -196,6 +218,7 @@ class Nodes(RosWorkload):
         measurement = proof.without_proof(
             measurement, self.variant, "the nodes do not tell where a message lay"
         ).with_notes(*(f"workspace {each.name} has the SHA-256 {each.digest}" for each in plan.workspaces))
+        measurement = plan.around.added_to(measurement, outcome, report, theirs)
         if report is None or report.graph is None:
             detail = f"whether the nodes' subscriptions match is not known: {plan.no_observer or OLD_BUILD}"
             return measurement.with_checks(Unobserved(name=MATCHED, detail=detail))

@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field, JsonValue, field_validator
 
 from hilbench.errors import InputError, InvalidMeasurement
+from hilbench.workloads.ros2.own_nodes.parameter_files import ParameterFile, flat, overriding
 from hilbench.workloads.ros2.ros import Ros
-from hilbench.workloads.settings import Settings
+from hilbench.workloads.settings import Count, HostPath, Priority, Settings
 
 Word = Annotated[str, Field(pattern=r"^[^\s-]\S*$")]
+_VARIANT_DECIDES = re.compile("LD_PRELOAD|RMW_IMPLEMENTATION|ROS_DOMAIN_ID|HILBENCH_.*")
 
 
 class Node(Settings):
@@ -25,11 +27,25 @@ class Node(Settings):
     """Nested as in a parameter file: `{"roi": {"x": 1}}` sets `roi.x`."""
     remap: dict[Word, Word] = {}
     arguments: tuple[str, ...] = ()
+    namespace: Annotated[str, Field(pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*/?)*$", min_length=1)] | None = None
+    parameter_files: tuple[HostPath, ...] = ()
+    """On the host. A later one wins, and `parameters` win over all."""
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
+    priority: Priority | None = None
+    """Under SCHED_FIFO."""
+    cpus: tuple[Count, ...] = ()
+
+    @field_validator("env")
+    @classmethod
+    def _leaves_the_variant_alone(cls, env: dict[str, str]) -> dict[str, str]:
+        if name := next(filter(_VARIANT_DECIDES.fullmatch, env), None):
+            raise InputError(f"{name} must be the same for all nodes; set it in the Variant's env")
+        return env
 
     @field_validator("parameters")
     @classmethod
     def _ros_can_hold_them(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        for name, value in _flat(parameters):
+        for name, value in flat(parameters):
             kinds = set(map(type, value)) if isinstance(value, list) else set()
             if len(kinds) > 1 or kinds & {list, dict}:
                 raise InputError(f"{name} is {value!r}, but a list in ROS 2 holds plain values of one type")
@@ -40,12 +56,44 @@ class Node(Settings):
         return self.name or self.executable
 
     def argv(self, ros: Ros) -> list[str]:
-        return [ros.executable(self.package, self.executable), *self.trailing_arguments()]
+        program = ros.executable(self.package, self.executable)
+        return [*self._launchers(ros), program, *self.trailing_arguments(self.put_files(ros))]
 
-    def trailing_arguments(self) -> list[str]:
+    def _launchers(self, ros: Ros) -> list[str]:
+        """Each becomes the next, so the node keeps the job's process id."""
+        site, words = ros.site, []
+        if absent := sorted(set(self.cpus) - set(site.cpus)):
+            online = ", ".join(map(str, site.cpus))
+            raise InvalidMeasurement(f"{site.name} has no CPU {absent[0]} for {self.label}; it has {online}")
+        if self.cpus:  # a mask, since BusyBox's taskset may lack -c
+            words += [site.program("taskset"), f"{sum(1 << cpu for cpu in set(self.cpus)):#x}"]
+        if self.priority:
+            words += [site.program("chrt"), "-f", str(self.priority)]
+        if words and (tried := site.run([*words, "true"], check=False)).status:
+            raise InvalidMeasurement(
+                f"{site.name} refuses the priority or the CPUs of {self.label} ({tried.stderr.strip()});"
+                " log in as root, or raise the login's rtprio limit"
+            )
+        return (
+            [*words, "env", *(f"{name}={value}" for name, value in self.env.items())] if self.env else words
+        )
+
+    def read_files(self) -> list[ParameterFile]:
+        return [ParameterFile.read(path) for path in self.parameter_files]
+
+    def put_files(self, ros: Ros) -> list[str]:
+        """The paths of its parameter files on the board."""
+        files = self.read_files()
+        texts = [*(file.text for file in files), overriding(files, dict(flat(self.parameters)))]
+        return [ros.write("parameters.yaml", text) for text in texts if text]
+
+    def trailing_arguments(self, files: Sequence[str] = ()) -> list[str]:
         rules = {**self.remap, **({"__node": self.name} if self.name else {})}
+        if self.namespace:
+            rules["__ns"] = f"/{self.namespace.strip('/')}"
         words = [word for old, new in rules.items() for word in ("-r", f"{old}:={new}")]
-        words += [word for name, value in _flat(self.parameters) for word in ("-p", f"{name}:={yaml(value)}")]
+        words += [word for file in files for word in ("--params-file", file)]
+        words += [word for name, value in flat(self.parameters) for word in ("-p", f"{name}:={yaml(value)}")]
         return [*self.arguments, *(["--ros-args", *words] if words else [])]
 
 
@@ -66,14 +114,6 @@ class LaunchFile(Settings):
         if "ros2launch" not in ros.installation.packages:
             raise InvalidMeasurement(f"{ros.site.name} has no ros2 launch; install it, or start each Node")
         return ["ros2", "launch", self.package, self.file, *launch_arguments(self.arguments)]
-
-
-def _flat(parameters: Mapping[str, JsonValue], prefix: str = "") -> Iterator[tuple[str, JsonValue]]:
-    for name, value in parameters.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
 
 
 def yaml(value: object) -> str:

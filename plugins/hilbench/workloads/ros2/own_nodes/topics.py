@@ -63,6 +63,7 @@ class _Seen(Shape):
     latency_ns: Series | None
     old_stamps: Tally = 0
     fresh_stamps: Tally = 0
+    first_uptime_ns: Tally | None = None
 
     @property
     def message_size(self) -> float:

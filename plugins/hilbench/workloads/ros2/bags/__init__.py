@@ -1,0 +1,1 @@
+"""Recorded input for nodes, and what recording costs."""
