@@ -18,8 +18,9 @@ targets:
       RemotePlace: {name: rk3568-1}
     drivers:
       NetworkPowerDriver: {}
-      SerialDriver: {}
-      # Rockchip's U-Boot has no autoboot delay. For this model, hilbench holds the key from power-on.
+      SerialDriver: {txdelay: 0.01}  # optional; hilbench drops it for its own traffic if Linux keeps up
+      # Rockchip's U-Boot has no autoboot delay. For this model, hilbench holds the key from power-on,
+      # and leaves Forlinx's menu.
       UBootDriver: {prompt: '=> ', interrupt: "\x03"}
       # openEuler demands a new root password at the first login, and is given this one.
       BoardShellDriver: {username: root, password: Change-me-1, login_timeout: 120}
@@ -35,22 +36,25 @@ targets:
       #   input: {chip: gpio3, line: 5}
       #   output: {chip: gpio3, line: 6}
       #   module: hilbench_responder.ko  # built for this kernel; without it, the board needs its headers
-      # The file names and the partition are examples.
+      # openEuler's image has an empty /boot: copy these files there first. Their names and the partition are examples.
       systems:
         oee:
           uboot:
             - load mmc 0:8 ${kernel_addr_r} /boot/Image
             - load mmc 0:8 ${fdt_addr_r} /boot/ok3568.dtb
             - booti ${kernel_addr_r} - ${fdt_addr_r}
+          needs: [/boot/Image, /boot/ok3568.dtb]
           expect: {realtime: false}
         oee-rt:
           uboot: &realtime
             - load mmc 0:8 ${kernel_addr_r} /boot/Image-rt
             - load mmc 0:8 ${fdt_addr_r} /boot/ok3568.dtb
             - booti ${kernel_addr_r} - ${fdt_addr_r}
+          needs: &realtime-files [/boot/Image-rt, /boot/ok3568.dtb]
           expect: {realtime: true}
         oee-rt-jailhouse:
           uboot: *realtime
+          needs: *realtime-files
           after_boot:
             - modprobe jailhouse
             - jailhouse enable /usr/share/jailhouse/cells/ok3568-root-rtt.cell
@@ -101,13 +105,15 @@ targets:
       # seats: 1  # the most that one run may hold at once; without it, `-n auto` takes them all
       model: rdk-x5
       peer: rdk-x3  # the sender in tests/net; it serves one test at a time
-      # The boot script loads /boot/Image, so each system copies its own kernel there.
+      # The variable overrides the name in the maker's boot script, for one boot. No file on the board changes.
       systems:
         plain:
-          commands: [cp /boot/Image-plain /boot/Image]
+          uboot: [setenv imagefile Image, run bootcmd]
+          needs: [/boot/Image]
           expect: {realtime: false}
         rt:
-          commands: [cp /boot/Image-rt /boot/Image]
+          uboot: [setenv imagefile Image-rt, run bootcmd]
+          needs: [/boot/Image-rt]  # not every image has it
           expect: {realtime: true}
 
   # Its U-Boot is not documented, and it has no performance_test package.

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from hilbench.board import way_back
 from hilbench.board.board import Board, CommandFailed
 from hilbench.board.candidate import candidate_crash, is_answering
 from hilbench.board.recognition import differences
@@ -51,19 +52,26 @@ class Switcher:
             self._proven = None
             self._failures[name] += 1
             kind = SoftwareCrash if isinstance(error, SoftwareCrash) else InvalidMeasurement
-            message = f"cannot run the system {name}: {error}{self._fall_back(system)}"
+            is_refused = isinstance(error, way_back.SwitchRefused)
+            outcome = ". The switch was not begun." if is_refused else self._fall_back(system)
+            message = f"cannot run the system {name}: {error}{outcome}"
             self._last_failure[name] = kind, message
             raise kind(message) from None
         self._failures[name] = 0
 
-    def _reach(self, name: str, system: System, *, afresh: bool = False) -> None:
+    def _reach(self, name: str, system: System, *, is_fallback: bool = False) -> None:
+        afresh = is_fallback
         if system.install and name not in self._installed:
             self._require_reboots()
+            way_back.check(self._board, name, before_install=True)
             self._install(system)
             self._connection.sync()
             self._installed.add(name)
             afresh = True
         if afresh or not self._is_running(name, system):
+            self._require_reboots()
+            if not is_fallback:
+                way_back.check(self._board, name)
             self._boot(name, system)
         board = self._board
         thorough = self._proven != (name, board.fingerprint.boot_id)
@@ -108,7 +116,6 @@ class Switcher:
         ]
 
     def _boot(self, name: str, system: System) -> None:
-        self._require_reboots()
         board, self._proven = self._board, None
         if system.uboot is None:
             board.prepare()
@@ -197,7 +204,7 @@ class Switcher:
         if system.fallback is None:
             return ""
         with suppress(HilbenchError):
-            self._reach(system.fallback, self._systems[system.fallback], afresh=True)
+            self._reach(system.fallback, self._systems[system.fallback], is_fallback=True)
             return f". The board is back on {system.fallback}."
         return f". The board did not come back on {system.fallback} either, and needs attention."
 

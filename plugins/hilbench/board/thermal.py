@@ -1,5 +1,6 @@
 """A board's thermal zones, and the temperature at which its CPU is slowed down."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -69,13 +70,19 @@ def cpu_zone(files: Mapping[str, str], model: BoardModel) -> CpuZone | None:
     named = [name for name, kind in found.items() if model.cpu_zone in (name, kind)]
     for name in named or [name for name, kind in found.items() if _LOOKS_LIKE_CPU.search(kind)]:
         folder = f"/sys/class/thermal/{name}"
-        passive = [
-            celsius(files, path.removesuffix("type") + "temp") or 0
-            for path, kind in files.items()
-            if path.startswith(f"{folder}/trip_point_") and kind == "passive"
-        ]
+        # The RDK X5 has a passive trip as high as its critical one, at which it is switched off.
+        shutdown = min((each for each in _trips(files, folder, "critical") if each > 0), default=math.inf)
+        passive = [degrees for degrees in _trips(files, folder, "passive") if degrees < shutdown]
         # Of several passive trips, the lower ones only start the governor watching.
         limits = [limit for limit in (max(passive, default=0), model.throttle_celsius) if limit and limit > 0]
         if limits:
             return CpuZone(folder, min(limits))
     return None
+
+
+def _trips(files: Mapping[str, str], folder: str, kind: str) -> list[float]:
+    return [
+        celsius(files, path.removesuffix("type") + "temp") or 0
+        for path, text in files.items()
+        if path.startswith(f"{folder}/trip_point_") and text == kind
+    ]

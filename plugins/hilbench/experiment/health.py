@@ -17,9 +17,11 @@ _OOPS = re.compile(
 )
 _OOM = re.compile(r"Out of memory|out of memory: Kill|invoked oom-killer")
 _THROTTLED = re.compile(r"clock throttled")
-_WORRYING = re.compile(r"RT throttling activated|\bBUG: |WARNING: CPU|rcu.*detected stall")
 _NO_LOG = "the kernel log could not be read, so {} would go unseen; {}"
+_WORRYING = re.compile(r"RT throttling activated|\bBUG: |WARNING: (CPU|.*, CPU#\d)|rcu.*detected stall")
 _SLOWS_THE_CPU = re.compile("cpufreq|^Processor$")
+# As in health.sh. The RDK X5's is devfreq-soc:ddrc-freq, and Rockchip calls its memory controller dmc.
+_SLOWS_THE_MEMORY = re.compile("devfreq.*(ddr|dmc)")
 _POLICY = re.compile(r"/sys/devices/system/cpu/cpufreq/(policy\d+)/(\w+)")
 _STAT = re.compile(r"^(\d+) \((.*)\) \S \d+ \d+ (\d+)(?: \S+){7} (\d+) (\d+)", re.MULTILINE)
 _NOTICEABLE_SHARE, _NOTICEABLE_SECONDS = 0.05, 0.1
@@ -39,6 +41,7 @@ def checks(
     oom_kills = _number(last, "oom_kill") - _number(first, "oom_kill")
     new_taints = _number(last, "/proc/sys/kernel/tainted") & ~_number(first, "/proc/sys/kernel/tainted")
     throttling = throttled_by or _throttling(readings, zone) or _line(_THROTTLED, log)
+    slowed = "memory" if _SLOWS_THE_MEMORY.search(throttling or "") else "CPU"
     oom = oom_kill(log) or (f"{oom_kills} killed" if oom_kills > 0 else None)
     oops = _line(_OOPS, log) or ("it is newly tainted" if new_taints & TAINTED_BY_OOPS else None)
     has_log = kernel_log is not None
@@ -46,7 +49,7 @@ def checks(
         _check(
             THROTTLING,
             throttling,
-            "the CPU was throttled during the measurement ({}); cool the board",
+            f"the {slowed} was throttled during the measurement ({{}}); cool the board",
             evidence=_heat_sensors(readings, zone),
             lack="the board shows no CPU temperature with a limit, cooling device or throttle counter,"
             " so throttling would go unseen",
@@ -154,9 +157,10 @@ def _throttling(readings: Sequence[Reading], zone: thermal.CpuZone | None) -> st
         for path in reading:
             folder, _, name = path.replace("/stats/", "/").rpartition("/")
             now, start = _number(reading, path), _number(first, path)
-            is_cooler = _SLOWS_THE_CPU.search(reading.get(f"{folder}/type", ""))
+            kind = reading.get(f"{folder}/type", "")
+            is_cooler = _SLOWS_THE_CPU.search(kind) or _SLOWS_THE_MEMORY.search(kind)
             if is_cooler and ((name == "cur_state" and now > 0) or (name == "total_trans" and now > start)):
-                return f"by {reading[f'{folder}/type']}"
+                return f"by {kind}"
             if name.endswith("_throttle_count") and now > start:
                 return f"{path} rose"
             if name == "scaling_max_freq" and now < start:

@@ -24,6 +24,8 @@ from hilbench.link.protocol import READ_BOOT_ID
 from hilbench.target.access import HostAccess
 from hilbench.target.building import rebuild
 from hilbench.target.connection import Connection
+from hilbench.target.guarding import guard_consoles
+from hilbench.target.models import GENERIC
 from hilbench.target.passwords import conceal_resources
 
 
@@ -111,6 +113,8 @@ class Boards:
             rebuild(built[name], config, self._built[name])
         self._built.setdefault(name, {})
         conceal_resources(built[name])
+        if self._models.get(target.settings.model or GENERIC, self._models[GENERIC]).fiq_debugger:
+            guard_consoles(built[name])
         return built[name]
 
     def used(self) -> list[str]:

@@ -33,6 +33,19 @@ def read_console(console: LabgridConsole, timeout: float) -> bytes:
     return data
 
 
+def write_unpaced(console: LabgridConsole, data: bytes) -> None:
+    """Without the driver's `txdelay`, which stays as it is for everyone else."""
+    settings = vars(console)
+    if not (delay := settings.get("txdelay")):
+        console.write(data)
+        return
+    settings["txdelay"] = 0.0
+    try:
+        console.write(data)
+    finally:
+        settings["txdelay"] = delay
+
+
 def sign_of_life(console: LabgridConsole) -> ConsoleActivity:
     """Much quicker than a login that fails. No key is pressed while it talks: that could stop U-Boot."""
     heard = b""

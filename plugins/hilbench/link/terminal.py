@@ -3,10 +3,10 @@
 import secrets
 import time
 from collections.abc import Callable, Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from hilbench.errors import HilbenchError
-from hilbench.link.console import KERNEL_LINE, ConsoleActivity, read_console, sign_of_life
+from hilbench.link.console import KERNEL_LINE, ConsoleActivity, read_console, sign_of_life, write_unpaced
 from hilbench.link.heartbeats import OnBeat, take_beats
 from hilbench.link.labgrid_types import LabgridCommands, LabgridConsole
 from hilbench.link.protocol import CommandTimeout, LinkLost
@@ -27,10 +27,26 @@ class NotStarted(CommandTimeout):
     """The line never ran, so it is safe to type it again."""
 
 
+class Unpaced(NamedTuple):
+    """An answer that tries the line at full speed. Its end arrives even if the rest overruns the board."""
+
+    data: bytes
+    paced_end: bytes
+
+
+Answers = Mapping[bytes, bytes | Unpaced]
+
+
 class Terminal(Protocol):
     @property
     def is_interactive(self) -> bool:
         """It can answer a command's prompts."""
+
+    @property
+    def is_paced(self) -> bool:
+        """It waits between characters, as labgrid's `txdelay` asks."""
+
+    def stop_pacing(self) -> None: ...
 
     def exchange(
         self,
@@ -38,7 +54,7 @@ class Terminal(Protocol):
         timeout: float,
         *,
         on_beat: OnBeat | None = None,
-        answers: Mapping[bytes, bytes] | None = None,
+        answers: Answers | None = None,
     ) -> bytes:
         """With `on_beat`, each heartbeat restarts the timeout. Each answer is sent once, at its prompt."""
 
@@ -52,6 +68,10 @@ class ConsoleTerminal:
         self._console = console
         self._log_in_again = log_in_again
         self._last_use = time.monotonic()
+        self.is_paced = bool(getattr(console, "txdelay", 0))
+
+    def stop_pacing(self) -> None:
+        self.is_paced = False
 
     def exchange(
         self,
@@ -59,7 +79,7 @@ class ConsoleTerminal:
         timeout: float,
         *,
         on_beat: OnBeat | None = None,
-        answers: Mapping[bytes, bytes] | None = None,
+        answers: Answers | None = None,
     ) -> bytes:
         mark = secrets.token_hex(3)
         # The backslash keeps the line's echo from matching. Noise may spoil one copy of a mark.
@@ -71,7 +91,7 @@ class ConsoleTerminal:
                 if sign_of_life(self._console) is ConsoleActivity.NONE:
                     raise LinkLost("the serial console is silent")
                 self._log_in_again()
-            self._console.write(f"{begin}; {line}; echo; {end}\n".encode())
+            self._type(f"{begin}; {line}; echo; {end}\n".encode())
             try:
                 return self._converse(mark, timeout, on_beat, dict(answers or {}))
             except BaseException:
@@ -85,7 +105,7 @@ class ConsoleTerminal:
             self._last_use = time.monotonic()
 
     def _converse(
-        self, mark: str, timeout: float, on_beat: OnBeat | None, answers: dict[bytes, bytes]
+        self, mark: str, timeout: float, on_beat: OnBeat | None, answers: dict[bytes, bytes | Unpaced]
     ) -> bytes:
         begin, end = f"go-{mark}".encode(), f"end-{mark}".encode()
         received = bytearray()
@@ -116,18 +136,32 @@ class ConsoleTerminal:
             if end in fresh and b"; echo; " not in fresh.partition(end)[0][-40:]:
                 return bytes(received)
             for prompt in [prompt for prompt in answers if prompt in fresh]:
-                self._console.write(answers.pop(prompt))
+                before = time.monotonic()
+                self._type(answers.pop(prompt))
+                deadline += time.monotonic() - before
         raise (CommandTimeout if began else NotStarted)(f"no answer within {timeout:g} s")
+
+    def _type(self, text: bytes | Unpaced) -> None:
+        if isinstance(text, Unpaced):
+            write_unpaced(self._console, text.data)
+            self._console.write(text.paced_end)
+        elif self.is_paced:
+            self._console.write(text)
+        else:
+            write_unpaced(self._console, text)
 
 
 class DriverTerminal:
     """Any other labgrid command driver. It shows no output before the end, so heartbeats go unseen."""
 
-    is_interactive = False
+    is_interactive = is_paced = False
     _LONGEST_WAIT = 7 * 24 * 3600
 
     def __init__(self, driver: LabgridCommands) -> None:
         self._driver = driver
+
+    def stop_pacing(self) -> None:
+        """The driver types in its own way."""
 
     def exchange(
         self,
@@ -135,7 +169,7 @@ class DriverTerminal:
         timeout: float,
         *,
         on_beat: OnBeat | None = None,
-        answers: Mapping[bytes, bytes] | None = None,
+        answers: Answers | None = None,
     ) -> bytes:
         limit = timeout if on_beat is None else self._LONGEST_WAIT
         started = time.monotonic()

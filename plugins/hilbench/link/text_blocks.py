@@ -2,6 +2,8 @@
 
 Data travels in blocks of numbered base64 lines of one length, so a damaged line shows and is sent again
 alone. Each block is then held to its MD5. fixtures/serial/line.sh is the other end.
+
+On the way to the board, _ stands for q. So no data holds the letters `fiq`, even after a character was lost.
 """
 
 import base64
@@ -16,7 +18,7 @@ from typing import TypeVar
 from hilbench.errors import BoardFault
 from hilbench.link.console import KERNEL_LINE
 from hilbench.link.protocol import CommandTimeout, LinkLost
-from hilbench.link.terminal import Terminal
+from hilbench.link.terminal import Terminal, Unpaced
 from hilbench.payloads import payload
 
 _T = TypeVar("_T")
@@ -27,7 +29,9 @@ _MOST_NUMBERS = 100  # keeps a request well under BusyBox's limit of about 1,000
 _ATTEMPTS = 12
 _PATIENCE = 15.0
 _SLOWEST_BYTES_PER_SECOND = 800
-_PROGRAMS = ("base64", "dd", "md5sum", "sort", "stty")
+# sed may read a line ahead, and one end mark may be damaged.
+_END_MARKS = b"\n#end\n#end\n#end\n"
+_PROGRAMS = ("base64", "dd", "md5sum", "sort", "stty", "tr")
 _NOISE = re.compile(KERNEL_LINE.pattern + rb"|\x1b\[[0-9;?]*[A-Za-z]|[\r\x11\x13]")
 _NO_ROOM = re.compile(rb"^(?:base64|cat|grep|mkdir|sed|sort): .*No space left on device", re.MULTILINE)
 _SUM = re.compile(rb"sum ([0-9a-f]{32})  -")
@@ -66,6 +70,8 @@ class TextBlocks:
         if missing := [name for name in _PROGRAMS if name not in found]:
             raise BoardFault(f"working over {kind} needs {', '.join(missing)}; install BusyBox or coreutils")
         self.has_gzip = "gzip" in found
+        if terminal.is_paced and self._keeps_up():
+            terminal.stop_pacing()
         self._install_helper()
 
     def send(self, name: str, data: bytes) -> None:
@@ -73,10 +79,24 @@ class TextBlocks:
         for number, start in enumerate(range(0, len(data), _UP_BLOCK)):
             self._send_block(f"{name}.{number:06d}", data[start : start + _UP_BLOCK])
 
-    def receive(self, name: str, size: int) -> bytes:
-        """The spool's NAME.reply."""
+    def receive(self, name: str, size: int, digest: str, shown: bytes) -> bytes:
+        """The spool's NAME.reply. A short one may have come whole already, in the text `shown`."""
+        with suppress(binascii.Error):
+            data = base64.b64decode(b"".join(line for _, line in _NUMBERED.findall(shown)))
+            if checksum(data) == digest:
+                return data
         starts = enumerate(range(0, size, _DOWN_BLOCK))
         return b"".join(self._receive_block(name, n, min(_DOWN_BLOCK, size - start)) for n, start in starts)
+
+    def _keeps_up(self) -> bool:
+        """At full speed. A `txdelay` is often for the boot loader alone, and makes an upload take hours."""
+        lines = f"#{'0123456789' * 20}\n".encode() * 20
+        line = r"(trap 'stty echo' EXIT; trap exit INT; stty -echo; echo send\ now; sed '/^#end/q' | md5sum)"
+        with suppress(CommandTimeout):
+            answers = {b"send now": Unpaced(lines, paced_end=_END_MARKS)}
+            reply = self._terminal.exchange(line, _PATIENCE, answers=answers)
+            return checksum(lines + b"\n#end\n").encode() in without_noise(reply)
+        return False
 
     def _install_helper(self) -> None:
         lines = payload("serial/line.sh").read_text(encoding="utf-8").splitlines()
@@ -91,11 +111,11 @@ class TextBlocks:
 
     def _type(self, data: bytes, path: str) -> None:
         """The slow way, as part of a command line."""
-        line = f"echo {base64.b64encode(data).decode()} | base64 -d >{path}; md5sum <{path}"
+        line = f"echo {_encoded(data)} | tr _ q | base64 -d >{path}; md5sum <{path}"
         self._ask(line, _shows(checksum(data)))
 
     def _send_block(self, block: str, data: bytes) -> None:
-        text = base64.b64encode(data).decode()
+        text = _encoded(data)
         # As comments, the lines are harmless if they reach the shell instead.
         lines = {
             f"#{number:03d}": f"#{number:03d}:{text[start : start + _UP_WIDTH].ljust(_UP_WIDTH, '.')}\n"
@@ -122,8 +142,7 @@ class TextBlocks:
                 words = " ".join(shlex.quote(line.strip()) for line in lines[start : start + 16])
                 self._terminal.exchange(f"printf '%s\\n' {words} >>{self._spool}/{block}.lines", _PATIENCE)
             return self._terminal.exchange(f"{command} </dev/null", _PATIENCE)
-        # sed may read a line ahead, and one end mark may be damaged.
-        stream = ("".join(lines) + "\n#end\n#end\n#end\n").encode()
+        stream = "".join(lines).encode() + _END_MARKS
         return self._ask(command, lambda answer: answer, _time_for(len(stream)), {b"send now": stream})
 
     def _receive_block(self, name: str, number: int, size: int) -> bytes:
@@ -177,6 +196,10 @@ class TextBlocks:
             if (answer := understand(text)) is not None:
                 return answer
         raise LinkLost(f"no intact answer came over {self._kind}")
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode().replace("q", "_")
 
 
 def _time_for(characters: int) -> float:

@@ -83,11 +83,11 @@ class TextLink(ScriptRunner):
                 continue
             if b"was interrupted" in text:
                 raise LinkLost(f"a command over {self.kind} left no reply; is the board's /tmp full?")
-            header = re.search(rb"reply +(\d+) sum ([0-9a-f]{32})  -", without_noise(text))
-            if (
-                header
-                and checksum(packed := self._blocks.receive(name, int(header[1]))) == header[2].decode()
-            ):
+            text = without_noise(text)
+            if not (header := re.search(rb"reply +(\d+) sum ([0-9a-f]{32})  -", text)):
+                continue
+            digest = header[2].decode()
+            if checksum(packed := self._blocks.receive(name, int(header[1]), digest, text)) == digest:
                 head, _, body = (gzip.decompress(packed) if self._blocks.has_gzip else packed).partition(
                     b"\n"
                 )

@@ -10,11 +10,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 from labgrid.driver import ExecutionError, ShellDriver, SSHDriver
+from labgrid.driver.consoleexpectmixin import ConsoleExpectMixin
 from labgrid.logging import StepLogger
 from labgrid.resource.remote import RemotePlaceManager
 
+from hilbench.link.fiq_guard import FiqGuard
 from hilbench.link.labgrid_types import LabgridConsole, LabgridDriver, LabgridTarget
 from hilbench.target.ssh_faults import ECHO_PROBE, refusal
 
@@ -99,6 +102,39 @@ def expecting_from(console: LabgridConsole, read: Callable[[LabgridConsole, floa
         yield
     finally:
         del reader.read_nonblocking
+
+
+def filter_console(console: Any, guard: FiqGuard) -> None:
+    """Below labgrid's log, which so shows a password in the form that `mask` knows."""
+    if "_write" in vars(console) or not isinstance(console, ConsoleExpectMixin):
+        return
+    write, write_piece, read = console.write, console._write, console._read
+
+    def announcing(data: bytes) -> object:
+        guard.announce(data)
+        return write(data)
+
+    def sending(piece: bytes) -> object:
+        safe = guard.to_send(piece)
+        if safe == piece:
+            return write_piece(piece)
+        step = console.txchunk if console.txdelay else len(safe)
+        for start in range(0, len(safe), step):
+            time.sleep(console.txdelay if start else 0)
+            write_piece(safe[start : start + step])
+        return len(piece)
+
+    def hearing(*arguments: object, **options: object) -> object:
+        data = read(*arguments, **options)
+        guard.heard(data or b"")
+        return data
+
+    vars(console).update(write=announcing, _write=sending, _read=hearing)
+
+
+def replace_upload(shell: Any, upload: Callable[[Callable[[bytes, str], None], bytes, str], None]) -> None:
+    """For `put`, `put_bytes` and `run_script`. `upload` gets the driver's own way, the data and the path."""
+    shell._put_bytes = partial(upload, partial(type(shell)._put_bytes, shell))
 
 
 def mend_ssh(driver: SSHDriver) -> None:

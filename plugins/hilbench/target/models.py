@@ -23,6 +23,10 @@ class BoardModel(Settings):
     """What stops autoboot."""
     uboot_zero_delay: bool = False
     """The key must be down before U-Boot asks for it."""
+    uboot_menu: dict[str, str] = {}
+    """For a line of a menu that U-Boot may show once it is stopped, the key that leads on to its prompt."""
+    fiq_debugger: bool = True
+    """Its console may be that of a Rockchip kernel, which must never receive the letters `fiq`."""
     cpu_zone: str | None = None
     """The CPU's thermal zone, by its type or its folder's name."""
     throttle_celsius: float | None = None

@@ -9,6 +9,7 @@ from hilbench.errors import InputError
 from hilbench.workloads.settings import Positive, Settings
 
 _Commands = Annotated[list[str], Field(min_length=1)]
+_BoardPath = Annotated[str, StringConstraints(pattern=r"^/[^\n]*$")]
 
 
 class Expectation(Settings):
@@ -44,6 +45,8 @@ class System(Settings):
     """Run on the board once it is up, as for `jailhouse enable`."""
     install: list[str | DriverCall] = []
     """Once in a run, first: commands on the host, or calls of the target's labgrid drivers."""
+    needs: list[_BoardPath] = []
+    """Files on the board without which it cannot boot. They are looked for before a switch."""
     install_timeout: Positive = 1800
     fallback: str | None = None
     """The known good system to go back to if this one does not boot."""

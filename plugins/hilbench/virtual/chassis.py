@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import resource
+import runpy
 import select
 import signal
 import subprocess
@@ -20,6 +21,7 @@ from pathlib import Path
 _REBOOT_STATUS = 100
 _KERNEL_LINE = b"[  731.042117] usb 1-1: simulated kernel message \xb5\xe7\xd4\xb4 -71\r\n"
 _LINES_IN_A_BURST = 6
+_FIQ_DEBUGGER = Path(__file__).with_name("vendors") / "fiq_debugger.py"
 
 
 class SerialLine:
@@ -36,6 +38,8 @@ class SerialLine:
         self._far_end = {self._host: self._board, self._board: self._host}
         self._connected = False
         self._noise = 0
+        self.has_debugger = False
+        self.debugger = runpy.run_path(str(_FIQ_DEBUGGER))["FiqDebugger"]()
 
     def make_noise(self) -> None:
         """One kernel line now, and one in the middle of each of the board's next few outputs."""
@@ -46,6 +50,7 @@ class SerialLine:
     def connect(self, connected: bool) -> None:
         self._connected, self._noise = connected, 0
         self._unsent = dict.fromkeys(self._unsent, b"")
+        self.debugger.reset()
         termios.tcflush(self._board_tty, termios.TCIOFLUSH)
 
     def carry_until_readable(self, others: list[int]) -> list[int]:
@@ -61,7 +66,10 @@ class SerialLine:
                     if end == self._board and self._noise:
                         self._noise -= 1
                         data = data[: len(data) // 2] + _KERNEL_LINE + data[len(data) // 2 :]
-                    self._unsent[self._far_end[end]] = data if self._connected else b""
+                    if end == self._host and self.has_debugger and self._connected:
+                        data, said = self.debugger.receive(data)
+                        self._unsent[self._host] += said
+                    self._unsent[self._far_end[end]] += data if self._connected else b""
             if ready := [fd for fd in others if fd in readable]:
                 return ready
 
@@ -96,6 +104,7 @@ class Chassis:
         """Returns what went wrong, if anything did."""
         if self._board:
             return None
+        self.line.has_debugger = Path("fiq-debugger").exists()
         self.line.connect(True)
         _set_link("up")
         command = json.loads(Path("power-on.json").read_text())
@@ -158,6 +167,10 @@ class Chassis:
 
     def noise(self) -> None:
         self.line.make_noise()
+
+    def debugger_visits(self) -> int:
+        """How often the console has entered the FIQ debugger."""
+        return int(self.line.debugger.visits)
 
     def kill(self, program: str) -> bool:
         """Returns whether it was running."""

@@ -7,17 +7,18 @@ from hilbench.virtual.tunables import CPU_FOLDER
 
 _OWN_FOLDERS = {CPU_FOLDER: ".board/cpu", Path("/sys/class/thermal"): ".board/thermal"}
 _INTERRUPTS = Path("/proc/irq")
+_KERNEL_SOURCES = Path("/usr/src")
 
 
 def write(root: Path, files: Mapping[str, str]) -> list[str]:
-    """Puts the files in the image, and returns the mounts that show those under /proc and /sys."""
+    """Puts the files in the image, and returns the mounts that show those under /proc, /sys and /usr/src."""
     covers: dict[Path, None] = {}
     for name, text in files.items():
         path = Path(name)
         own = next((folder for folder in _OWN_FOLDERS if folder in path.parents), None)
         if own is not None:
             stored = root / _OWN_FOLDERS[own] / path.relative_to(own)
-        elif path.parts[1] in ("proc", "sys"):
+        elif path.parts[1] in ("proc", "sys") or _KERNEL_SOURCES in path.parents:
             stored = root / f".board/files{path}"
             covers[_cover(path)] = None
         else:
@@ -31,8 +32,9 @@ def write(root: Path, files: Mapping[str, str]) -> list[str]:
 
 def _cover(path: Path) -> Path:
     """A mount needs something of the host's to cover."""
-    if _INTERRUPTS in path.parents:
-        return _INTERRUPTS
+    for folder in _INTERRUPTS, _KERNEL_SOURCES:
+        if folder in path.parents:
+            return folder
     return next(each for each in (path, *path.parents) if each.exists())
 
 

@@ -10,6 +10,7 @@ from hilbench.virtual import files, host, ros, seccomp, tunables, userland
 from hilbench.virtual.instruments import responder
 from hilbench.virtual.lab import SharedNamespaces
 from hilbench.virtual.settings import VirtualSettings
+from hilbench.virtual.vendors.images import IMAGES
 
 # Enough for a login and for the measuring tools. None of them lets root change a setting of the host's.
 _CAPABILITIES = "CHOWN DAC_OVERRIDE FOWNER IPC_LOCK KILL NET_BIND_SERVICE NET_RAW SETGID SETUID"
@@ -39,6 +40,7 @@ class Image:
         self._root = folder / "image"
         self._hostname = re.sub(r"[^A-Za-z0-9-]", "-", name)[:63]
         self._settings = settings
+        self._vendor = IMAGES[settings.model] if settings.model else None
         self._ros = ros.find() if settings.ros else None
 
     def write(self, lab: SharedNamespaces, console: str) -> None:
@@ -46,6 +48,9 @@ class Image:
             shutil.rmtree(stale, ignore_errors=True)
         self._write_root(lab)
         (self._folder / "seccomp").write_bytes(seccomp.program())
+        (self._folder / "fiq-debugger").unlink(missing_ok=True)
+        if self._vendor and self._vendor.has_fiq_debugger:
+            (self._folder / "fiq-debugger").touch()
         settings = self._settings
         command = [
             *([] if settings.realtime else ["prlimit", "--rtprio=0"]),
@@ -135,6 +140,7 @@ class Image:
 
         tunables.write_cpu_folder(self._root / ".board/cpu")
         programs, responder_mounts = responder.install(self._folder) if self._settings.responder else ({}, [])
+        programs = programs | (self._vendor.files() if self._vendor else {})
         mounts += files.write(self._root, programs | self._settings.files) + responder_mounts
         mounts += ["--ro-bind", str(tunables.CPU_FOLDER), "/.host/cpu"]
         mounts += ["--bind", "live/.board/cpu", str(tunables.CPU_FOLDER)]

@@ -17,6 +17,7 @@ from pydantic import (
 
 from hilbench.errors import InputError
 from hilbench.virtual import host
+from hilbench.virtual.vendors.images import IMAGES
 
 OPTIONAL_TOOLS = ("iperf3", "oslat", "perf", "stress-ng")
 
@@ -31,11 +32,18 @@ def _absolute(folder: Path) -> Path:
     return folder
 
 
+def _simulated(model: str) -> str:
+    if model not in IMAGES:
+        raise ValueError(f"use one of {', '.join(IMAGES)}")
+    return model
+
+
 class VirtualSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     address: IPv4Address | None = None
     powered: bool = False
+    model: Annotated[str, AfterValidator(_simulated)] | None = None
     userland: Literal["host", "busybox"] = "host"
     tools: list[ProgramName] = []
     hide: list[ProgramName] = []

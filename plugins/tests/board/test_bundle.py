@@ -12,8 +12,8 @@ from hilbench.board.bundle import provide
 from hilbench.debian.cache import MANIFEST
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.workloads import Cyclictest, Stress, Svsematest
-from support.lab import open_lab
-from support.places import target
+from support.lab import chassis, open_lab
+from support.places import SERIAL_ONLY, target
 
 pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="bundles are made with apt")
 
@@ -81,6 +81,15 @@ def test_workloads_run_and_are_verified_from_the_default_bundle(bare):
         assert record.commands[workload.tool].count(f"{bare.workdir}/tools/") == 1
         passed = {check.name for check in record.measurement.checks if check.passed}
         assert passed >= {"policy, priority and CPU", "load at work"}
+
+
+def test_cyclictest_is_deployed_and_run_over_the_console_of_an_rk3568(tmp_path, built, monkeypatch):
+    monkeypatch.setenv("HILBENCH_CACHE", str(built.parent))
+    with open_lab(tmp_path, dut=target(without=SERIAL_ONLY, model="rk3568", userland="busybox")) as lab:
+        board = lab.take("dut")
+        record = board.measure(Cyclictest(duration="2 s", interval="10 ms")).record
+        assert f"{board.workdir}/tools/" in record.commands["cyclictest"]
+        assert (record.board.model, chassis(board).ask("debugger_visits")) == ("rk3568", 0)
 
 
 def test_a_tool_keeps_its_name_and_pid_and_maps_nothing_of_the_board(bare):

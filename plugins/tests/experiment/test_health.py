@@ -5,6 +5,7 @@ import pytest
 from hilbench import InvalidMeasurement
 from hilbench.board import thermal
 from hilbench.target.models import load_models
+from hilbench.virtual.vendors.images import IMAGES
 from hilbench.workloads import Cyclictest
 from support import vendors
 from support.lab import leftovers, open_lab
@@ -107,6 +108,9 @@ def test_a_busy_bystander_is_named_and_our_own_jobs_are_not(dut):
         ("rdk-x3", vendors.zone(0, "hobot", 1), (0, 95)),
         ("generic", vendors.zone(0, "battery", 1, 40) | vendors.zone(1, "cpu-thermal", 1, 80), (1, 80)),
         ("generic", vendors.zone(0, "cpu-thermal", 1), None),
+        ("generic", IMAGES["rdk-x5"].files(), (1, 95)),  # its highest passive trip is at 110
+        ("rdk-x5-module", IMAGES["rdk-x5-module"].files(), (1, 95)),
+        ("rdk-s100", IMAGES["rdk-s100"].files(), (0, 95)),
     ],
 )
 def test_the_cpus_zone_and_its_limit(model, files, expected):

@@ -23,6 +23,10 @@ def power(board):
     return board.target.get_driver("VirtualPowerDriver", activate=False)
 
 
+def chassis(board):
+    return board.target.get_resource("VirtualBoard").machine
+
+
 def leftovers(board):
     """The names of the processes on the board that a measurement started."""
     script = 'for f in $(grep -ls "HILBENCH_[J]OB=" /proc/[0-9]*/environ); do cat "${f%/*}/comm"; done; '

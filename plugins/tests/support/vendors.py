@@ -51,11 +51,12 @@ esac
 }
 
 
-def uboot(prompt, key, delay):
+def uboot(prompt, key, delay, has_hush=True):
     """Boots the kernel named in /root/default-kernel, or by `boot NAME`. It counts boots in /root/boots.
 
-    With no delay, the key counts only if it came before the banner.
+    With no delay, the key counts only if it came before the banner. Without hush, `$?` is only text.
     """
+    run = "${line//$'\\x03'/}" if has_hush else r"${line//'$?'/'\$?'}"
     script = f"""#!/usr/bin/bash
 stty raw -echo
 boot() {{
@@ -72,7 +73,7 @@ printf 'Hit key to stop autoboot: {delay}\\r\\n'
 [ -n "$stopped" ] || boot "$(cat /root/default-kernel 2>/dev/null || echo plain)"
 stty sane -isig
 load() {{ [ "$1" != missing ] || ! echo "** File not found **"; }}
-while printf '%s' '{prompt}' && read -r line; do eval "${{line//$'\\x03'/}}"; done
+while printf '%s' '{prompt}' && read -r line; do eval "{run}"; done
 """
     return {"/etc/bootloader": script}
 

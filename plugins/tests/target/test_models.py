@@ -2,6 +2,7 @@ import pytest
 
 from hilbench import BoardFault, InputError
 from hilbench.target.models import identify, load_models
+from hilbench.virtual.vendors.images import IMAGES
 from support import vendors
 from support.lab import open_lab
 from support.places import target
@@ -15,6 +16,7 @@ MODELS = load_models()
         (["Hobot X3 PI V2.1"], "rdk-x3"),
         (["Hobot X3 CM"], "rdk-x3-module"),
         (["D-Robotics RDK X5 V0.1"], "rdk-x5"),
+        (["D-Robotics X5 MD V0.2"], "rdk-x5-module"),
         (["Radxa ROCK 3A", "radxa,rock3a", "rockchip,rk3568"], "rk3568"),
         (["Radxa ROCK 5B", "rockchip,rk3588"], "generic"),
         ([], "generic"),
@@ -22,6 +24,11 @@ MODELS = load_models()
 )
 def test_the_model_comes_from_the_device_tree(tree, model):
     assert identify("dut", None, tree, MODELS) == model
+
+
+@pytest.mark.parametrize("model", IMAGES)
+def test_each_stand_in_is_recognised_as_its_model(model):
+    assert identify("dut", None, IMAGES[model].device_tree, MODELS) == model
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_the_shipped_lab_file_runs_the_board_suite(project):
     shutil.copytree(CHECKOUT / "places", project.folder / "places")
     shutil.copytree(CHECKOUT / "tests/rt", project.folder / "tests")
     project.prefix = [sys.executable, *VIRTUAL, "up", "--"]
-    # U-Boot and a console alone, then SSH and a system that commands choose.
+    # Forlinx's menu and a console alone, then the RDK's U-Boot and SSH.
     names = ["test_scheduling_jitter[oee-rt-jailhouse-rk3568]", "test_scheduling_jitter[rt-rdk-x5]"]
     chosen = [f"tests/test_scheduling.py::{name}" for name in names]
     run = project.run(*chosen, place="places/lab.yaml", allure=True)

@@ -22,6 +22,7 @@ from hilbench.virtual import ros
 from hilbench.virtual.resource import VirtualBoard
 from hilbench.virtual.settings import OPTIONAL_TOOLS, VirtualSettings
 from hilbench.virtual.site import firmware
+from hilbench.virtual.vendors.images import IMAGES
 
 _SERVED = (NetworkPowerDriver, SerialDriver, ShellDriver, SSHDriver, UBootDriver, Strategy)
 _PASSWORD = "hilbench"
@@ -128,12 +129,14 @@ def _stand_in(
     password = str(shell.get("password") or "") if shell else _PASSWORD
     passwords = {console_user: password, username: str(ssh.get("password") or password)}
     model = models.get(options.model or GENERIC, models[GENERIC])
+    image = IMAGES.get(options.model or GENERIC)
     described = [options.systems[each] for each in options.system_names]
     files = firmware.logins(passwords, shell.get("prompt"))
-    files |= firmware.systems(described, arguments(UBootDriver), model)
+    files |= firmware.systems(described, arguments(UBootDriver), model, image)
     has_ros = "ros2" in target.features
     settings = VirtualSettings(
         powered=arguments(NetworkPowerDriver) is None,
+        model=options.model if image else None,
         files=files,
         ros=has_ros,
         shm_mib=512 if has_ros else 128,

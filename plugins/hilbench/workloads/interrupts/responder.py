@@ -19,6 +19,11 @@ MODULE = "hilbench_responder"
 INSTALLED = "installed"
 _BUILD_SECONDS = 900
 _KERNELS = "/lib/modules"
+_SOURCES = "/usr/src"
+_RDK_SIGNER = "hobot-sign-file"
+_UNSIGNED = re.compile("Required key not available|Key was rejected")
+_SLEEPING_ROCKCHIP_BANK = re.compile(r"'gpio\d', can sleep")
+_UNBUILT_SCRIPTS = re.compile(r"(fixdep|modpost|genksyms): (not found|No such file|Exec format error)")
 _THREADED_RUNS = f"/sys/module/{MODULE}/parameters/threaded_runs"
 
 
@@ -50,12 +55,15 @@ def loaded(board: Site, *, pulse: bool = False) -> Iterator[None]:
     # modprobe would leave a module that is loaded already on its old lines, and report success.
     unload = f"! grep -qw {MODULE} /proc/interrupts || rmmod {MODULE}"
     with board.journalled(undo=unload, until_reboot=True):
-        done = board.run(f"{{ {unload}; }} && {shlex.join(load)} pulse={int(pulse)}", check=False)
+        command = f"{{ {unload}; }} && LC_ALL=C {shlex.join(load)} pulse={int(pulse)}"
+        done = board.run(command, check=False)
+        if _UNSIGNED.search(done.stderr) and load[0] == "insmod" and board.has_tool(_RDK_SIGNER):
+            done = board.run(f"{shlex.join([_RDK_SIGNER, load[1]])} && {command}", check=False)
         if done.status != 0:
             logged = board.run(f"dmesg | grep {MODULE}", check=False).stdout.splitlines()[-1:]
+            said = " / ".join([_last_line(done), *logged])
             raise InvalidMeasurement(
-                f"the responder cannot be loaded on {board.name}: {' / '.join([_last_line(done), *logged])};"
-                " check the option 'irq', that the lines are free, and that the module fits the kernel"
+                f"the responder cannot be loaded on {board.name}: {said}; {_remedy(said)}"
             )
         yield
 
@@ -90,22 +98,52 @@ def _built(board: Site) -> str:
     # The version tells two builds of one release apart.
     content = [board.run("uname -v").stdout.encode(), *map(Path.read_bytes, sources)]
     folder = f"{board.workdir}/responder-{release}-{hashlib.sha256(b''.join(content)).hexdigest()[:12]}"
-    built, headers = f"{folder}.ko", f"{_KERNELS}/{release}/build"
+    built = f"{folder}.ko"
     if board.run(["test", "-e", built], check=False).status != 0:
-        if board.run(["test", "-e", f"{headers}/Makefile"], check=False).status != 0:
-            raise InvalidMeasurement(
-                f"the responder cannot be built on {board.name}, which has no {headers}; install the kernel's"
-                " headers, or build the module on the host and name it as 'module' in the option 'irq'"
-            )
+        headers = _headers(board, release)
         board.run(["rm", "-rf", folder])
         for source in sources:
             board.put(source, f"{folder}/{source.name}")
         done = board.run(["make", "-C", headers, f"M={folder}"], timeout=_BUILD_SECONDS, check=False)
         if done.status != 0:
-            raise InvalidMeasurement(f"the responder does not build on {board.name}: {done.stderr[-1000:]}")
+            said = done.stderr[-1000:].strip()
+            # The RDK's package prepares only the standard kernel's headers.
+            remedy = f"; run `make -C {headers} scripts` there" if _UNBUILT_SCRIPTS.search(said) else ""
+            raise InvalidMeasurement(f"the responder does not build on {board.name}: {said}{remedy}")
         # Only now, so that what an interrupted build left is never loaded.
         board.run(["mv", f"{folder}/{MODULE}.ko", built])
     return built
+
+
+def _headers(board: Site, release: str) -> str:
+    """The RDK has no `build` link, and its real-time kernel's folder is not named after the release."""
+    link, named = f"{_KERNELS}/{release}/build", f"{_SOURCES}/linux-headers-{release}"
+    defined = shlex.quote(f'UTS_RELEASE "{release}"')
+    found = board.run(
+        f"[ ! -e {shlex.quote(link)}/Makefile ] || {{ echo {shlex.quote(link)}; exit; }}\n"
+        f"for folder in {shlex.quote(named)} {_SOURCES}/linux-headers-*; do\n"
+        f'    grep -qsF {defined} "$folder/include/generated/utsrelease.h" && echo "$folder" && break\n'
+        "done",
+        check=False,
+    ).stdout.strip()
+    if not found:
+        raise InvalidMeasurement(
+            f"the responder cannot be built on {board.name}, which has no {link} and no headers of {release}"
+            f" in {_SOURCES}; install the kernel's headers, or build the module on the host and name it as"
+            " 'module' in the option 'irq'"
+        )
+    return found
+
+
+def _remedy(said: str) -> str:
+    if _UNSIGNED.search(said):
+        return "its kernel loads only signed modules, so sign one and name it as 'module' in the option 'irq'"
+    if _SLEEPING_ROCKCHIP_BANK.search(said):
+        return (
+            "on a Rockchip SoC no other pin will help: a kernel with Linux commit 20cf2aed89ac marks them all"
+            " so, unless it also has 7ca497be0016"
+        )
+    return "check the option 'irq', that the lines are free, and that the module fits the kernel"
 
 
 def _last_line(done: Completed) -> str:
