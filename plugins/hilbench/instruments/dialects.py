@@ -1,7 +1,7 @@
 """The commands of each family of signal generators. Add a family with `DIALECTS.insert(0, Dialect(...))`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hilbench.errors import InputError
 from hilbench.instruments.setting import Setting, keyed, scpi
@@ -75,7 +75,7 @@ RIGOL = Dialect(
     identity=r"Rigol[^,]*, *DG\d",
     off=scpi(":OUTP{ch}", "OFF"),
     on=scpi(":OUTP{ch}", "ON"),
-    high_impedance=scpi(":OUTP{ch}:IMP", "INF"),
+    high_impedance=scpi(":OUTP{ch}:LOAD", "INF"),
     plain=(
         scpi(":OUTP{ch}:POL", "NORM", "NORM|NORMAL"),
         scpi(":SOUR{ch}:MOD:STAT", "OFF"),
@@ -89,7 +89,7 @@ RIGOL = Dialect(
     pulse=(
         scpi(":SOUR{ch}:FUNC", "PULS", "PULS|PULSE"),
         scpi(":SOUR{ch}:FREQ", "{hertz}"),
-        scpi(":SOUR{ch}:PULS:WIDT", "{width}", tolerance=_WIDTH_TOLERANCE),
+        scpi(":SOUR{ch}:FUNC:PULS:WIDT", "{width}", tolerance=_WIDTH_TOLERANCE),
     ),
     high=scpi(":SOUR{ch}:VOLT:HIGH", "{high}"),
     low=scpi(":SOUR{ch}:VOLT:LOW", "{low}"),
@@ -101,6 +101,13 @@ RIGOL = Dialect(
         scpi(":SOUR{ch}:BURS:STAT", "ON"),
     ),
     fire=":SOUR{ch}:BURS:TRIG",
+)
+
+RIGOL_DG4000 = replace(
+    RIGOL,
+    name="Rigol DG4000",
+    identity=r"Rigol[^,]*, *DG4\d",
+    pulse=(*RIGOL.pulse[:-1], scpi(":SOUR{ch}:PULS:WIDT", "{width}", tolerance=_WIDTH_TOLERANCE)),
 )
 
 SIGLENT = Dialect(
@@ -166,7 +173,7 @@ TEKTRONIX = Dialect(
     fire="*TRG",
 )
 
-DIALECTS = [KEYSIGHT, KEYSIGHT_33220A, RIGOL, SIGLENT, TEKTRONIX]
+DIALECTS = [KEYSIGHT, KEYSIGHT_33220A, RIGOL_DG4000, RIGOL, SIGLENT, TEKTRONIX]
 
 
 def dialect_of(identity: str) -> Dialect:
