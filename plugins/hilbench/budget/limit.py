@@ -1,6 +1,7 @@
 """Limits: `METRIC OP QUANTITY`, or `METRIC OP [NAME:]METRIC` with a factor. Parsed, never evaluated."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -9,6 +10,7 @@ from hilbench.measurement.catalogue import some_tool_gives
 from hilbench.measurement.names import Metric, may_be_negative, parse_metric
 from hilbench.measurement.quantity import NUMBER, Dimension, Quantity, parse_quantity
 from hilbench.measurement.spelling import plain
+from hilbench.measurement.units import counts_operations
 
 MAX_LENGTH = 500
 _OPERATORS = ("<", "<=", ">", ">=", "==")
@@ -80,7 +82,7 @@ def _parse(text: str, origin: str) -> Limit:
     metric = parse_metric(match[1])
     if ":" in right or _names_a_metric(right, metric):
         return Limit(metric, operator, _relative(right, metric), origin)
-    quantity = parse_quantity(right, metric.dimension, signed=may_be_negative(metric.name))
+    quantity = parse_quantity(right, _dimension(metric, right), signed=may_be_negative(metric.name))
     if metric.statistic == "share":
         _check_share(operator, quantity)
     return Limit(metric, operator, quantity, origin)
@@ -94,6 +96,13 @@ def _names_a_metric(text: str, subject: Metric) -> bool:
     name = match["metric"]
     is_one = re.fullmatch(r"share ?\(.*\)|[^\s()]+", name) and not re.search("[*+,]", name.partition("[")[0])
     return bool(is_one and (re.search(r"[.\[(]", name) or some_tool_gives(name) or not subject.dimension))
+
+
+def _dimension(metric: Metric, text: str) -> Dimension | None:
+    with suppress(InputError):
+        if metric.name == "throughput" and counts_operations(parse_quantity(text).unit):
+            return Dimension.FREQUENCY
+    return metric.dimension
 
 
 def _check_share(operator: str, quantity: Quantity) -> None:

@@ -17,6 +17,7 @@ from hilbench.measurement.metrics import all_metrics, latency_readings, metric
 from hilbench.measurement.names import Metric, parse_metric
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.reading import Reading, read
+from hilbench.measurement.scaling import suited
 
 
 @click.command()
@@ -80,7 +81,7 @@ def print_table(measurement: Measurement, wanted: list[Metric], figures: dict[st
     named = [(one, read(measurement, one)) for one in wanted if one.name not in measurement.values]
     readings = named if wanted else latency_readings(measurement)
     rows = {one.name: _cell(one, reading) for one, reading in readings}
-    rows |= {name: str(quantity) for name, quantity in figures.items() if name not in rows}
+    rows |= {name: str(suited(quantity)) for name, quantity in figures.items() if name not in rows}
     width = max(map(len, rows), default=0)
     for name, cell in rows.items():
         click.echo(f"{name:{width}}  {cell}")
@@ -92,7 +93,11 @@ def print_table(measurement: Measurement, wanted: list[Metric], figures: dict[st
 
 def _cell(listed: Metric, reading: Reading) -> str:
     span = reading.span
-    text = str(Quantity.from_exact(span.low, reading.unit)) if span.is_exact else figure(span, reading.unit)
+    text = (
+        str(suited(Quantity.from_exact(span.low, reading.unit)))
+        if span.is_exact
+        else figure(span, reading.unit)
+    )
     if reading.samples is None:
         return text
     bound = evidence.bound(listed, span, reading.samples, upper=listed.side.startswith(">"))

@@ -22,8 +22,9 @@ from hilbench.history.renames import Source, subject_of
 from hilbench.history.run import Run
 from hilbench.history.subject import KEY, Subject
 from hilbench.measurement.model import Model
-from hilbench.measurement.quantity import STORED
+from hilbench.measurement.quantity import STORED, Quantity
 from hilbench.measurement.record import Record
+from hilbench.measurement.scaling import suited
 
 
 class _IndexedTest(Model):
@@ -139,7 +140,7 @@ class History:
     def trend(self, record: str, metric: str, last: int = 100) -> Trend | None:
         """Up to the record with this id, on its branch and baseline branch. None if it lacks the metric."""
         rows = self.database.rows(
-            "SELECT subjects.*, unit, branch, baseline_branch, records.started FROM records"
+            "SELECT subjects.*, value, unit, branch, baseline_branch, records.started FROM records"
             " JOIN subjects ON subjects.id = subject JOIN results ON record = records.id"
             " JOIN tests ON tests.id = records.test JOIN runs ON runs.id = run"
             " WHERE records.uid = ? AND metric = ?",
@@ -150,9 +151,10 @@ class History:
             return None
         row = rows[0]
         subject, branches = Subject.from_row(row), (row["branch"], row["baseline_branch"])
-        found = points(self.database, subject, metric, row["unit"], branches, row["started"])
+        unit = suited(Quantity.model_construct(value=row["value"], unit=row["unit"])).unit
+        found = points(self.database, subject, metric, unit, branches, row["started"])
         series = list(islice((point for point in found if point.run.branch in branches), last))[::-1]
-        return Trend(subject, metric, row["unit"], tuple(series), change_points(series))
+        return Trend(subject, metric, unit, tuple(series), change_points(series))
 
     def with_other_settings(self, subject: Subject) -> Record | None:
         """The latest record that only its settings keep out of the subject's history."""

@@ -17,11 +17,12 @@ def ungated_headline(metrics: int) -> str:
 
 def shown(quantity: Quantity) -> str:
     quantity = suited(quantity)
-    return with_unit(quantity.value, quantity.unit)
+    return f"{number(exactly(quantity.value))} {quantity.unit}".strip()
 
 
 def with_unit(value: float, unit: str) -> str:
-    return f"{number(exactly(value))} {unit}".strip()
+    """The unit may be one whose package is gone."""
+    return shown(Quantity.model_construct(value=value, unit=unit))
 
 
 def percent(change: float) -> str:

@@ -265,6 +265,11 @@ def is_growth(unit: str) -> bool:
     return unit in _GROWTH
 
 
+def counts_operations(unit: str) -> bool:
+    """Frames or operations a second, which people call a throughput too."""
+    return unit in _SHARED[Dimension.FREQUENCY]
+
+
 def has_sign(unit: str) -> bool:
     """Whether a value below zero has a meaning, whatever it is a value of."""
     return UNITS[unit][0] in _SIGNED or is_growth(unit)

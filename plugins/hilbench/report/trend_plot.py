@@ -34,7 +34,7 @@ def plot(record: Record, trends: Sequence[Trend]) -> bytes:
 def step(change: ChangePoint) -> str:
     if not change.before:
         return f"0 → {number(change.after)}"
-    percent = (change.after / change.before - 1) * 100
+    percent = (change.after - change.before) / abs(change.before) * 100
     return f"{'+' if percent > 0 else '−'}{number(abs(percent))} %"
 
 
@@ -52,7 +52,8 @@ def _draw(axes: Any, trend: Trend) -> None:
     colour = COLOURS["fail"] if points[-1].verdict == "fail" else _LINE
     _write(axes, last, (len(points) - 1, values[-1]), (0, 9), ha="center", color=colour, fontweight="bold")
     top = _draw_budget(axes, trend, max(values))
-    axes.set_ylim(min(0, min(values) * 1.1), top)
+    floors = [point.floor for point in points if point.floor is not None]
+    axes.set_ylim(min(0, *values, *floors) * 1.1, top)
     axes.set_xlim(-0.5, len(points) - 1 + max(0.6, len(points) * 0.1))
     for change in trend.changes:
         axes.axvline(change.index - 0.5, color=_CHANGE, linestyle=":", linewidth=2)
@@ -75,7 +76,7 @@ def _draw_budget(axes: Any, trend: Trend, highest: float) -> float:
     sides = {"<": [point.ceiling for point in trend.points], ">": [point.floor for point in trend.points]}
     limits = [limit for side in sides.values() for limit in side if limit is not None]
     reach = FARTHEST_LIMIT * highest if highest > 0 else max(limits, default=0)
-    edge = max([highest * 1.3, *(limit for limit in limits if limit <= reach)]) or 1
+    edge = max([0, highest * 1.3, *(limit for limit in limits if limit <= reach)]) or 1
     for sign, side in sides.items():
         if known := [(x, limit) for x, limit in enumerate(side) if limit is not None]:
             places = [x + half for x, _ in known for half in (-0.5, 0.5)]

@@ -41,6 +41,7 @@ MS = {"units": {"t": "ms"}}
         ("load time: 1.2 s\n", {}, "load_time == 1200 ms"),
         ("\ufeff[info] up\r\n  \x1b[32mload time (s) = 1.2\x1b[0m\r\n", {}, "load_time == 1.2 s"),
         ("2026-01-02 10:00:00.123 offset: -3 µs\n", {}, "offset == -3 us"),
+        ("throughput: 1.2 kops/s\n", {}, "throughput == 1200 ops/s"),
         ("model: yolo\nt: 12\n", MS, "t == 12 ms"),
         ("t: 900 us\nt: 1.5 ms\nt: 2\n", MS, "t.mean < 1467 us"),
         ("t: 900\nt: 1\nt: 2\n", {**MS, "skip_first": 1}, "t.max == 2 ms"),
@@ -176,7 +177,9 @@ def run_benchmark(bench, *options, **variables):
 )
 def test_google_benchmark(bench, options, tmp_path):
     text = run_benchmark(bench, *options)
-    measurement = measured(text)
+    misses = "benchmark[BM_sized/64/min_time_0.010].misses"
+    measurement = measured(text, units={misses: "B"})
+    assert str(metric(measurement, misses)) == "0 B"
     runs = [run for run in json.loads(text)["benchmarks"] if run["run_name"].startswith("BM_sized/64/")]
     expected = next(run for run in runs if not options or run.get("aggregate_name") == "mean")
     for key, unit in (

@@ -4,6 +4,7 @@ import numpy
 import pytest
 
 from hilbench import InputError, InvalidMeasurement
+from hilbench.history.store import History
 from hilbench.measurement.record import RECORDED
 from hilbench.report import plots
 from support.history import Past
@@ -115,6 +116,14 @@ def test_slips_in_the_call(dut):
         dut.record(["1 ms"])
     with pytest.raises(InputError, match="a unit for wkae"):
         dut.record({"wake": 1}, units={"wkae": "ms"})
+
+
+def test_a_trend_is_in_a_unit_that_suits_it(tmp_path):
+    past = Past(tmp_path / "history.db")
+    past.run({"wake": "0.0157 ms"}, ["wake < 1 ms"])
+    with History(tmp_path / "history.db") as history:
+        trend = history.trend(past.records[0].id, "wake")
+    assert (trend.unit, trend.points[0].value, trend.points[0].ceiling) == ("us", 15.7, 1000)
 
 
 def test_a_figure_below_zero_is_gated_on_its_history(tmp_path):

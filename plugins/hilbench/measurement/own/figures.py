@@ -14,8 +14,8 @@ from hilbench.measurement.latency import Latency
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import may_be_negative, parse_metric
 from hilbench.measurement.own.sampling import distribution
-from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity, units_of
-from hilbench.measurement.units import UNITS, has_sign
+from hilbench.measurement.quantity import Quantity, parse_quantity, units_of
+from hilbench.measurement.units import UNITS, counts_operations, has_sign
 
 _LARGEST = 1e100
 
@@ -53,10 +53,11 @@ def gather(
     )
 
 
-def _require_name(name: str, dimension: Dimension) -> None:
+def _require_name(name: str, unit: str) -> None:
+    dimension = UNITS[unit][0]
     if not re.fullmatch(r"[^\W\d][\w./\[\]-]*", name) or (metric := parse_metric(name)).name != name:
         raise InputError("a limit could not spell that name; use letters, digits, _ and .")
-    if metric.dimension not in (None, dimension):
+    if metric.dimension not in (None, dimension) and not (name == "throughput" and counts_operations(unit)):
         assert metric.dimension is not None
         raise InputError(
             f"it is {dimension.value}, but that name is kept for {metric.dimension.value};"
@@ -66,7 +67,7 @@ def _require_name(name: str, dimension: Dimension) -> None:
 
 def _value(name: str, item: object, unit: str) -> Quantity:
     number, its_unit = _number(item, unit)
-    _require_name(name, UNITS[its_unit][0])
+    _require_name(name, its_unit)
     _require_sign(name, number, its_unit)
     return Quantity(value=number, unit=its_unit)
 
@@ -87,7 +88,7 @@ def _samples(name: str, items: Sequence[object], unit: str) -> Latency:
     counts: Counter[int | float] = Counter()
     for (number, its_unit), times in seen.items():
         counts[number if its_unit == finest else Quantity(value=number, unit=its_unit).to(finest)] += times
-    _require_name(f"{name}.max", UNITS[finest][0])
+    _require_name(f"{name}.max", finest)
     _require_sign(f"{name}.max", min(counts), finest)
     return distribution(counts, finest)
 

@@ -24,7 +24,7 @@ _NOT_FINITE = re.compile(r'^(\s*"[^"]*": *)-?(?:NaN|Infinity|nan|inf)\b')
 
 
 def read(lines: Iterable[str], hints: Hints) -> Measurement:
-    return measurement_of(find_json(_NOT_FINITE.sub(r"\1null", line) for line in lines))
+    return measurement_of(find_json(_NOT_FINITE.sub(r"\1null", line) for line in lines), {})
 
 
 def is_report(document: object) -> bool:
@@ -33,7 +33,7 @@ def is_report(document: object) -> bool:
     )
 
 
-def measurement_of(document: Mapping[str, Any]) -> Measurement:
+def measurement_of(document: Mapping[str, Any], counter_units: Mapping[str, str]) -> Measurement:
     """Each figure is the mean of its repetitions, which are its samples too."""
     if not is_report(document) or not all(isinstance(run, dict) for run in document["benchmarks"]):
         raise InvalidMeasurement("this JSON has no list of benchmarks; use --benchmark_format=json")
@@ -60,7 +60,9 @@ def measurement_of(document: Mapping[str, Any]) -> Measurement:
                 (means if run.get("run_type") == "aggregate" else repeated)[metric].items.append(item)
     if not (repeated or means or errors):
         raise InvalidMeasurement(next(iter(skipped.values()), "no benchmark ran; check --benchmark_filter"))
-    found = gather(TOOL, means | repeated, units)
+    found = gather(
+        TOOL, means | repeated, {name: unit or counter_units.get(name, "") for name, unit in units.items()}
+    )
     averages = {
         name: Quantity(value=each.series[0].mean or 0, unit=each.unit)
         for name, each in found.distributions.items()

@@ -209,7 +209,7 @@ class Program(Workload, Load):
             given = output.from_patterns(text, self._patterns)
         elif self.read != "lines" and ((documents := output.json_in(text)) or self.read == "json"):
             if len(documents) == 1 and google_benchmark.is_report(documents[0]):
-                return google_benchmark.measurement_of(documents[0])
+                return google_benchmark.measurement_of(documents[0], self.units)
             given = output.from_json(documents)
         else:
             given = output.from_lines(text)
