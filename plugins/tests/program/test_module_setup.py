@@ -7,11 +7,11 @@ import pytest
 from hilbench import InputError, board_setup
 from hilbench.lab.schedule.queues import BoardQueues
 from hilbench.lab.schedule.shares import PoolSlot, Task
-from support.holding import Runs
+from support.holding import Runs, entered
 from support.manual import example
 from support.parallel import member
 from support.places import SSH_ONLY, target
-from support.stock_board import PORT, stock_board
+from support.stock_board import PORT, stock_board, wait_until
 
 SETUP = """
 import pytest
@@ -147,16 +147,31 @@ def test_failures_are_not_green(project):
 
 
 def test_a_board_is_handed_over_without_it(tmp_path):
-    """The second run wants the board as a peer, which it gets between two tests of the first."""
+    """Others want the board as a peer: one while a test has it, and one while it rests."""
+    tests = """
+def test_resting():
+    os.environ["RUN"] = "resting"
+    gate(SimpleNamespace(fingerprint=SimpleNamespace(place="none")))
+
+def test_later(board):
+    assert is_served(board)
+"""
     with stock_board(tmp_path) as stock, Runs(tmp_path, stock.enter) as runs:
         runs.place(shared=stock.ssh_target(), own=target(without=SSH_ONLY, options={"peer": "shared"}))
-        gated = (tmp_path / "test_gated.py").read_text()
-        runs.write("test_a.py", SETUP + gated + "\ndef test_later(board):\n    assert is_served(board)\n")
+        gated = "from types import SimpleNamespace\n" + (tmp_path / "test_gated.py").read_text()
+        served = "\ndef test_again(board):\n    assert is_served(board)\n"
+        runs.write("test_a.py", SETUP + gated + served + tests)
         runs.write("test_b.py", "def test_peer(board):\n    board.peer.run('[ ! -e /tmp/service ]')\n")
+        resting = runs.write("resting.shut", "")
         first = runs.start("first", "test_a.py", "--hil-board=shared").reaches_gate()
         second = runs.start("second", "test_b.py", "--hil-board=own", shut=False).says("waiting for shared")
-        assert (first.finish(), second.status()) == (0, 0)
-    assert kinds(runs) == "up down up down"
+        (tmp_path / "first.shut").unlink()
+        assert second.status() == 0
+        wait_until(lambda: "resting" in dict(entered(tmp_path)), "the board rests")
+        assert runs.start("third", "test_b.py", "--hil-board=own", shut=False).status() == 0
+        resting.unlink()
+        assert first.status() == 0
+    assert kinds(runs) == "up down up down up down"
 
 
 def test_a_set_up_takes_only_the_board():
