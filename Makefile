@@ -15,7 +15,8 @@ test: test-tools
 KILTED_TESTS = test_cameras.py test_fall_backs.py test_own_nodes.py test_probe_runs.py test_rclpy_executors.py
 test-kilted: kilted
 	@HILBENCH_ROS_SETUP=.venv/ros-kilted/setup.bash scripts/with-virtual-lab.sh .venv/bin/pytest \
-		$(addprefix plugins/tests/ros2/,$(KILTED_TESTS)) -n 3 --dist loadfile --no-loadscope-reorder
+		$(addprefix plugins/tests/ros2/,$(KILTED_TESTS)) plugins/tests/tracing/test_python_paths.py \
+		-n 3 --dist loadfile --no-loadscope-reorder
 
 kilted: setup
 	@scripts/ros-runtime.sh --kilted

@@ -12,6 +12,7 @@ from hilbench.budget.limit import Limit, Relative, bad_limit, require_same
 from hilbench.budget.wording import figure
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.catalogue import COMMON
+from hilbench.measurement.flow.blame import blame
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import Metric, unknown_metric
 from hilbench.measurement.quantity import Dimension, Quantity, units_of
@@ -88,6 +89,8 @@ def _finding(
         return _describe(limit, "invalid", f"{name} cannot be held to the limit {condition}: {error}")
     comparison = Comparison(limit, reading, target, unit, bound)
     verdict, remark = comparison.outcome()
+    if verdict == "fail" and (cause := blame(measurement.flow, limit.metric, reading.span.low)):
+        remark += f"; {cause}"
     return _describe(
         limit,
         verdict,

@@ -30,7 +30,8 @@ _SPECIFIC = re.compile(
     | (rate|window)\[\d+\] | period\[\d+\]\.(min|max|stddev)
     | first_message | parameters\.undeclared | (player|recorder)\..+
     | rate\.share | missed_deadlines | observer\.(cpu|rss\.max) | cases\.(passed|failed|error|skipped)
-    | (core|process|thread|temperature|topic|path|node) (\[.+\])? \..+ | (perf|tcp|udp|reverse\.udp) \..+""",
+    | (core|process|thread|temperature|topic|path|node|service) (\[.+\])? \..+
+    | tracer\.(cpu|rss\.max|events) | (perf|tcp|udp|reverse\.udp) \..+""",
     re.VERBOSE,
 )
 

@@ -8,6 +8,7 @@ from typing_extensions import Self
 
 from hilbench.errors import InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.catalogue import UNPROVEN
+from hilbench.measurement.flow.model import Flow
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.model import Model
 from hilbench.measurement.quantity import Quantity
@@ -65,6 +66,8 @@ class Measurement(Model):
     ranges: dict[str, Range] = {}
     """Limits on these metrics are judged by the range, whatever `values` shows."""
     timelines: tuple[Timeline, ...] = ()
+    flow: Flow | None = None
+    """Of ROS 2 nodes that were traced."""
     checks: tuple[Check, ...] = ()
     """Those that held and those that are broken."""
     notes: tuple[str, ...] = ()

@@ -148,7 +148,7 @@ def test_a_sound_chain_beside_a_stranger_that_cannot_match_raises_no_alarm(dut, 
 def test_a_node_that_drops_and_restamps_is_named(dut, team):
     watch = [STAMPED, Topic(name="/relayed")]
     result = dut.measure(nodes(beat(), relay(work=0.1, restamp=True), watch=watch, duration="3 s"))
-    dropping, restamping = sorted(note for note in result.measurement.notes if note.startswith("Warning"))
+    dropping, restamping = sorted(note for note in result.measurement.notes if " seems to " in note)
     assert "/relay seems to drop messages" in dropping
     assert "/relay seems to re-stamp /relayed" in restamping
 

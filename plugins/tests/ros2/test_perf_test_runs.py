@@ -9,14 +9,14 @@ from support.ros import needs
 pytestmark = [needs("performance_test"), pytest.mark.usefixtures("ros")]
 
 SMALL = Variant(size="64 KiB", rate="50 Hz")
-LOANED = SMALL.but(transport="loaned", unproven=True)
+LOANED = SMALL.but(transport="loaned")
 
 
 def perf_test(variant, least_rate="10 %", **settings):
     return PerfTest(variant=variant, duration="3 s", warm_up="1 s", least_rate=least_rate, **settings)
 
 
-def test_two_processes_are_both_counted_and_the_opt_in_shows(dut):
+def test_two_processes_are_both_counted_and_zero_copy_is_proven(dut):
     result = dut.measure(perf_test(LOANED, processes=2))
     assert 15 < result["latency.count"].value <= 220
     assert 0.001 < result["latency.min"].to("ms") < 100
@@ -24,13 +24,14 @@ def test_two_processes_are_both_counted_and_the_opt_in_shows(dut):
         parts = [result[f"process[{end}].{name}"].to(unit) for end in ("publisher", "subscriber")]
         assert min(parts) > 0
         assert result[name].to(unit) == pytest.approx(sum(parts), abs=0.01)
-    assert any("UNPROVEN" in note for note in result.measurement.notes)
+    assert result["zero_copy.share"].to("%") == 100
+    assert not result.measurement.unproven
 
 
 @pytest.mark.parametrize(
     ("variant", "cause"),
     [
-        (LOANED.but(unproven=False), "neither proven nor disproven"),
+        (LOANED.but(env={"HILBENCH_TRACE_EVENTS": "2"}), "neither proven nor disproven: the tracer lost"),
         (LOANED.but(env={"ROS_DISABLE_LOANED_MESSAGES": None}), "zero-copy copied: the subscriber takes no"),
         (LOANED.but(env={"RMW_FASTRTPS_USE_QOS_FROM_XML": None}), "zero-copy copied: perf_test mapped no"),
         (SMALL.but(size="300 B"), "no message type Array300; use one of .*Array64k"),

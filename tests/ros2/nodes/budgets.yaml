@@ -85,3 +85,28 @@
 - test: test_chain_by_ros2cli
   where: {virtual: true}
   limits: [rate > 10 Hz]
+
+# The nodes' delays come back within 1 ms, and their drops to the message: a window may end between two skips.
+- test: test_sensor_to_wheels
+  fallback: true
+  limits:
+    - path[drive].latency.mean < 35 ms
+    - path[drive].hop[/imu/raw].processing.p50 >= 20 ms
+    - path[drive].hop[/imu/raw].processing.p50 < 21 ms
+    - path[drive].hop[/goal].processing.p50 >= 5 ms
+    - path[drive].hop[/goal].processing.p50 < 6 ms
+    - path[drive].dropped.share > 24 %
+    - path[drive].dropped.share < 26 %
+    - node[mapper].subscription[/imu/raw].dropped == 0
+    - node[mapper].callback.max < 40 ms
+- test: test_sensor_to_wheels
+  where: {virtual: true}
+  limits:
+    - path[drive].latency.mean < 1000 ms
+    - path[drive].hop[/imu/raw].processing.min >= 20 ms
+    - path[drive].hop[/imu/raw].processing.min < 21 ms
+    - path[drive].hop[/goal].processing.min >= 5 ms
+    - path[drive].hop[/goal].processing.min < 6 ms
+    - path[drive].dropped.share > 23 %
+    - path[drive].dropped.share < 27 %
+    - node[mapper].callback.max < 1000 ms

@@ -10,6 +10,8 @@ from hilbench.report.unobserved import WORD
 
 def attach_measurement(record: Record, raw_output: Mapping[str, bytes]) -> None:
     for name, data in raw_output.items():
+        if name.endswith(".bin"):  # a trace, which only hilbench can read
+            continue
         _attach_text(name, data.decode(errors="backslashreplace") or "(empty)")
     unobserved = record.measurement.unobserved
     checks = [

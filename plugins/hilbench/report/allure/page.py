@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hilbench.errors import InputError
 from hilbench.report import html, plots, trend_plot
-from hilbench.report.allure import facts
+from hilbench.report.allure import facts, flow_plots
 from hilbench.report.boot_plot import boot_stages
 from hilbench.report.comparison import SideBySide, entry_of
 from hilbench.report.judged_test import JudgedTest, titled
@@ -32,7 +32,7 @@ class Page:
         for section in (*first, self._rerun, self._comparison):
             parts += self._guarded(section)
         parts.append(across_tests)
-        for section in (self._published, self._distributions, self._evidence):
+        for section in (self._flows, self._published, self._distributions, self._evidence):
             parts += self._guarded(section)
         return "\n".join(parts)
 
@@ -85,6 +85,18 @@ class Page:
             yield html.heading(f"Measurements side by side, on {self._judged.where}")
             yield html.table(*comparison.table())
             yield self._picture("comparison", comparison.plot()) if self._attach else ""
+
+    def _flows(self) -> Iterator[str]:
+        for record in self._judged.records:
+            if (flow := record.measurement.flow) is None or not flow.topics:
+                continue
+            yield html.heading(titled(record, "Messages through the nodes"))
+            if self._attach:
+                for path in flow.paths:
+                    title = titled(record, f"waterfall of {path.name}")
+                    yield self._picture(title, flow_plots.waterfall(record, path))
+                yield self._picture(titled(record, "graph"), flow_plots.graph(record, flow))
+            yield html.table(flow_plots.HEADINGS, flow_plots.rows(flow))
 
     def _published(self) -> Iterator[str]:
         for publication in publications(self._judged):

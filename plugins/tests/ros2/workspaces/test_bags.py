@@ -189,3 +189,12 @@ def test_what_rosbag2_records_is_counted_and_can_be_played(dut, ros, team, bag, 
     relay = Node(package="team", executable="relay")
     result = dut.measure(Nodes(start=[relay], watch=[Topic(name="/relayed")], play=play, duration="2 s"))
     assert result["latency.max"].to("s") < 2
+
+
+@needs("rclpy")
+def test_a_path_may_begin_at_the_bag(dut, team, bag):
+    """The node publishes in the callback of either input, so only the stamps tell the link."""
+    play = Bag(path=bag, rate=2, loop=True, during_warm_up=False, tolerance="1.5 s")
+    result = dut.measure(nodes(play, paths={"pair": ["/left", "/paired"]}, follow_for="2 s"))
+    assert result["path[pair].latency.count"].value >= 30
+    assert result["path[pair].dropped"].value == 0

@@ -34,6 +34,6 @@ def chain_warnings(topics: Sequence[Topic], report: ObserverReport) -> Iterator[
             if seen.count + (seen.lost or 0) + _IN_FLIGHT < _NOTEWORTHY_SHARE * source.count:
                 yield (
                     f"Warning: {publisher.node} seems to drop messages: {source.name} carried {source.count},"
-                    f" and {topic.name} only {seen.count}. `lost` does not count what a node or its queue"
-                    f" drops; give {topic.name} a period to hold it to its rate."
+                    f" and {topic.name} only {seen.count}. `lost` does not count what a node takes"
+                    f" and then drops; give {topic.name} a period to hold it to its rate."
                 )

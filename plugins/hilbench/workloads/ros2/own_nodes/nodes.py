@@ -19,7 +19,7 @@ from hilbench.workloads.ros2.bags.recorder import Recorder
 from hilbench.workloads.ros2.base import RosWorkload
 from hilbench.workloads.ros2.deployment.packages import Package
 from hilbench.workloads.ros2.own_nodes import loans
-from hilbench.workloads.ros2.own_nodes.blame import Logs, require_no_node_fault
+from hilbench.workloads.ros2.own_nodes.blame import Logs, NodeFault, require_no_node_fault
 from hilbench.workloads.ros2.own_nodes.chain_warnings import chain_warnings
 from hilbench.workloads.ros2.own_nodes.graph import MATCHED, Graph, all_matched
 from hilbench.workloads.ros2.own_nodes.running import Running
@@ -32,11 +32,13 @@ from hilbench.workloads.ros2.own_nodes.topics import (
     failed_by_nodes,
     read_topics,
 )
+from hilbench.workloads.ros2.own_nodes.traced import PathName, PathTopics, Tracing
 from hilbench.workloads.ros2.pace import OLD_BUILD, Share
 from hilbench.workloads.ros2.process_monitor import sightings
 from hilbench.workloads.ros2.ros import PROBE, Ros
 from hilbench.workloads.ros2.run_report import REPORT, histogram_flags, read_report
 from hilbench.workloads.ros2.stage import RosJob, Stage
+from hilbench.workloads.ros2.tracing.collector import TRACER
 from hilbench.workloads.ros2.variant import CYCLONE, Variant
 from hilbench.workloads.settings import Duration, amount, whole
 from hilbench.workloads.site import Site
@@ -63,6 +65,7 @@ class _NodesPlan(Plan):
     no_observer: str | None = field(kw_only=True)
     """Why there is none."""
     around: Surroundings = field(kw_only=True)
+    tracing: Tracing = field(kw_only=True)
 
 
 class _Ending(Shape):
@@ -92,6 +95,12 @@ class Nodes(RosWorkload):
     running: Running | None = None
     play: Bag | None = None
     record: Recorder | None = None
+    paths: dict[PathName, PathTopics] = {}
+    """Each is the topics that a message passes, in order."""
+    trace: bool | None = None
+    """True requires the tracer, as paths do, and False leaves it out. Otherwise it runs where it can."""
+    follow_for: Duration = "1 s"
+    """With paths or trace=True, the nodes run on for so long, to finish what the window began."""
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -106,6 +115,10 @@ class Nodes(RosWorkload):
             )
         if len({topic.name for topic in self.watch}) < len(self.watch):
             raise InputError("a topic is watched twice; name it once")
+        if (self.paths or self.trace) and not self.start:
+            raise InputError("the tracer cannot enter nodes that are running; start them in the test")
+        if self.paths and self.trace is False:
+            raise InputError("paths need the tracer; leave out trace=False")
         whole(self.duration, "s")
         return self
 
@@ -120,11 +133,15 @@ class Nodes(RosWorkload):
     def plan(self, board: Site, needs: Needs) -> Plan:
         ros = Ros.of(board)
         no_observer = self._deploy_observer(ros)
+        wait = None if self.play and not self.play.during_warm_up else self.timeout
+        trace = self.trace if self.start else False
+        tracing = Tracing.prepare(ros, self.paths, trace, self.duration, self.follow_for, wait)
         processes = sum(_PROCESSES_PER_LAUNCH if isinstance(start, LaunchFile) else 1 for start in self.start)
         seconds = whole(self.duration, "s")
         around = Surroundings.prepare(ros, self._starts, self.running, self.play, self.record, seconds)
         processes += around.processes + (no_observer is None)
         stage = ros.stage(around.running.joined(self.variant, ros), processes=processes)
+        stage = tracing.preloading(stage)
         jobs: list[Job] = [
             stage.job(
                 name,
@@ -136,6 +153,7 @@ class Nodes(RosWorkload):
             )
             for name, start in self._starts.items()
         ]
+        jobs += [*tracing.after_nodes(_ABSENT), *tracing.measuring(_ABSENT)]
         if no_observer is None:
             jobs += [
                 *around.before_observer(ros, stage),
@@ -144,16 +162,23 @@ class Nodes(RosWorkload):
                 Job("window", ["sh", "-c", _WINDOW, "sh", str(seconds)]),
             ]
         return _NodesPlan(
-            [*stage.services, *around.before_nodes(ros, stage, _GATE), *jobs, stage.process_monitor()],
+            [
+                *stage.services,
+                *tracing.before_nodes(),
+                *around.before_nodes(ros, stage, _GATE),
+                *jobs,
+                stage.process_monitor(),
+            ],
             seconds,
             distribution=bool(self.watch),
             warm_up=amount(self.warm_up, "s") if no_observer else 0,
             snapshot_every=max(seconds // _SNAPSHOTS, 5),
             stage=stage,
-            workspaces=tuple(package for package in ros.deployed if package.name != PROBE),
+            workspaces=tuple(package for package in ros.deployed if package.name not in (PROBE, TRACER)),
             no_observer=no_observer,
             around=around,
             watch=around.running.pids,
+            tracing=tracing,
         )
 
     def _deploy_observer(self, ros: Ros) -> str | None:
@@ -197,6 +222,7 @@ class Nodes(RosWorkload):
         theirs = [seen for seen in sightings(outcome) if seen.job in self._starts]
         theirs += plan.around.running.sightings
         logs = Logs({job.job.name: job for job, _ in jobs}, theirs)
+        _require_whole_paths(plan, outcome, logs)
         report = None if plan.no_observer else _read_observer(outcome.jobs["observer"], logs)
         measurement = process_usage(
             outcome.window,
@@ -215,9 +241,9 @@ class Nodes(RosWorkload):
         elif _through_roudi(plan.stage):
             detail = "only the observer can tell whether Cyclone DDS kept to shared memory; watch a topic"
             measurement = measurement.with_checks(Check(name="shared memory", passed=False, detail=detail))
-        measurement = proof.without_proof(
-            measurement, self.variant, "the nodes do not tell where a message lay"
-        ).with_notes(*(f"workspace {each.name} has the SHA-256 {each.digest}" for each in plan.workspaces))
+        measurement = plan.tracing.added_to(measurement, outcome, plan.stage, report, theirs).with_notes(
+            *(f"workspace {each.name} has the SHA-256 {each.digest}" for each in plan.workspaces)
+        )
         measurement = plan.around.added_to(measurement, outcome, report, theirs)
         if report is None or report.graph is None:
             detail = f"whether the nodes' subscriptions match is not known: {plan.no_observer or OLD_BUILD}"
@@ -246,6 +272,14 @@ class Nodes(RosWorkload):
 
 def _through_roudi(stage: Stage) -> bool:
     return stage.rmw == CYCLONE and stage.variant.transport in ("shm", "loaned")
+
+
+def _require_whole_paths(plan: _NodesPlan, outcome: Outcome, logs: Logs) -> None:
+    if stalled := plan.tracing.stalled_topics(outcome):
+        ending = None if plan.no_observer else read_report(_Ending, outcome.jobs["observer"], finished=False)
+        if ending and ending.graph:
+            require_no_node_fault(ending.graph, [*stalled], [*stalled.values()], logs)
+        raise NodeFault("\n".join([*stalled.values(), *logs.of([])]))
 
 
 def _read_observer(job: JobOutcome, logs: Logs) -> ObserverReport:

@@ -17,6 +17,7 @@ from hilbench.workloads.ros2.pace import HANG_SECONDS, OLD_BUILD, kept_pace, nev
 from hilbench.workloads.ros2.run_report import NetworkUsage, RunReport
 from hilbench.workloads.settings import Duration, Settings, amount
 
+TopicName = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 _Figures = dict[str, Quantity | str]
 """Each metric's value, or why it has none."""
 LEAST_RATE = "90 %"
@@ -25,7 +26,7 @@ _EDGE_SECONDS = 0.25
 
 
 class Topic(Settings):
-    name: Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
+    name: TopicName
     """In full, as in /imu/raw."""
     period: Duration | None = None
     """The topic must deliver it, and `jitter.max` is measured from it. Otherwise from the mean period."""

@@ -1,7 +1,7 @@
 """Apex.AI's performance_test, from 1.0 to 2.3, and the RDK's fork of it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import ClassVar, Literal
 
@@ -26,6 +26,8 @@ from hilbench.workloads.ros2.perf_test.silence import every_second
 from hilbench.workloads.ros2.process_monitor import sightings
 from hilbench.workloads.ros2.ros import Ros
 from hilbench.workloads.ros2.stage import RosJob, Stage
+from hilbench.workloads.ros2.tracing import zero_copy
+from hilbench.workloads.ros2.tracing.collector import MOST_EVENTS, Collector
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.settings import Duration, whole
 from hilbench.workloads.site import Site, Tool
@@ -47,6 +49,12 @@ class _SentRow(PerfTestRow):
 
 class _Log(Shape):
     analysis_results: list[_SentRow]
+
+
+@dataclass(frozen=True)
+class _PerfTestPlan(Plan):
+    collector: Collector | str = field(kw_only=True)
+    """Of the tracer that proves zero-copy, or why there is none."""
 
 
 class PerfTest(RosWorkload):
@@ -114,9 +122,16 @@ class PerfTest(RosWorkload):
         if PerfTestFlags(tool).lists_messages_apart:
             messages = ros.run([path, "--msg-list"], check=False).stdout.split()
         commands = self.arguments(tool, ros.domain, messages)
+        collector = Collector.deploy(ros, required=False) if self.variant.transport == "loaned" else ""
         stage = ros.stage(self._variant, processes=self.processes)
+        services = list(stage.services)
+        if isinstance(collector, Collector):
+            stage = collector.preloading(stage)
+            services.append(collector.job(MOST_EVENTS))
         jobs = [stage.job(name, argv, outputs=[LOG], under_test=True) for name, argv in commands.items()]
-        return Plan([*stage.services, _late_monitor(stage, jobs), *jobs], self._runtime)
+        return _PerfTestPlan(
+            [*services, _late_monitor(stage, jobs), *jobs], self._runtime, collector=collector
+        )
 
     def evaluate(self, outcome: Outcome) -> Measurement:
         asked = [job for job in outcome.plan.jobs if isinstance(job, RosJob)]
@@ -143,7 +158,24 @@ class PerfTest(RosWorkload):
             *proof.confirm(outcome, transport=self.variant.transport != "loaned"),
             *proof.signs_of_copying(asked[0].stage, {seen.job: [seen] for seen in sightings(outcome)}),
         )
-        return proof.without_proof(measurement, self.variant, "perf_test does not tell where a message lay")
+        return self._with_zero_copy(measurement, outcome)
+
+    def _with_zero_copy(self, measurement: Measurement, outcome: Outcome) -> Measurement:
+        assert isinstance(outcome.plan, _PerfTestPlan)
+        collector = outcome.plan.collector
+        if not isinstance(collector, Collector):
+            return proof.without_proof(measurement, self.variant, collector)
+        trace = collector.read(outcome)
+        proofs = zero_copy.proofs_in(trace)
+        gaps = [*trace.flaws, *(["the run has more messages than a trace holds"] if trace.full_since else [])]
+        if gaps and not any(each.copied for each in proofs.values()):
+            return proof.without_proof(measurement, self.variant, gaps[0])
+        if (total := sum(each.total for each in proofs.values())) and not any(
+            e.unseen for e in proofs.values()
+        ):
+            share = percent(sum(each.proven for each in proofs.values()), total)
+            measurement = measurement.replace(values=measurement.values | {"zero_copy.share": share})
+        return zero_copy.with_verdict(measurement, self.variant, proofs, proofs.keys())
 
     def explain(self, job: JobOutcome) -> str | None:
         if _CANNOT_LOAN in job.text("stderr"):

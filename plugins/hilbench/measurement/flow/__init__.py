@@ -1,0 +1,1 @@
+"""How messages moved through traced ROS 2 nodes, as a record keeps it."""
