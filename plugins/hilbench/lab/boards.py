@@ -113,9 +113,13 @@ class Boards:
             rebuild(built[name], config, self._built[name])
         self._built.setdefault(name, {})
         conceal_resources(built[name])
-        if self._models.get(target.settings.model or GENERIC, self._models[GENERIC]).fiq_debugger:
-            guard_consoles(built[name])
+        self.guard_consoles(built[name])
         return built[name]
+
+    def guard_consoles(self, built: LabgridTarget) -> None:
+        model = self._targets[built.name].settings.model
+        if self._models.get(model or GENERIC, self._models[GENERIC]).fiq_debugger:
+            guard_consoles(built)
 
     def used(self) -> list[str]:
         return [name for name in self._built if self._targets[name].is_board]

@@ -20,7 +20,7 @@ from hilbench.lab.locking.waiting import Deadlock
 from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 from hilbench.lab.quarantine import Quarantine
 from hilbench.lab.setups import Setups
-from hilbench.link.labgrid_types import LabgridConsole, LabgridEnvironment
+from hilbench.link.labgrid_types import LabgridConsole, LabgridEnvironment, LabgridTarget
 from hilbench.target.connection import Connection
 from hilbench.target.links import console_of
 
@@ -98,6 +98,10 @@ class Lab:
                     self.take(name)
                     del self._ready[name]  # the test may yet ask for another system
                 connection.reactivate_drivers()
+
+    def guard_consoles(self, built: LabgridTarget) -> None:
+        """For a target that labgrid's own fixture has built."""
+        self._boards.guard_consoles(built)
 
     def pin(self, slot: str, place: str | None) -> None:
         """For the present test, a slot that names tags means that very place of the coordinator."""

@@ -111,6 +111,23 @@ def test_a_login_on_a_board_that_was_left_in_the_debugger(tmp_path, shell, caplo
     assert "\\x7f" not in caplog.text  # the password was logged only as `mask` knows it
 
 
+def test_labgrids_own_fixtures_before_any_board(project):
+    project.place(main=target(without=SERIAL_ONLY, model="rk3568"))
+    project.write(
+        "test_it.py",
+        """
+        def test_first(target, strategy):
+            strategy.transition("shell")
+            assert target.get_driver("ShellDriver").run_check("echo fiq") == ["fiq"]
+
+        def test_board(board):
+            pass
+        """,
+    )
+    cases = project.run("-x").cases
+    assert (next(iter(cases)), cases["test_first"].outcome) == ("test_first", "passed")
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_any_text_in_any_pieces_is_read_as_it_was_written(seed):
     chance, guard = random.Random(seed), FiqGuard(print, lambda: False)
