@@ -1,0 +1,1 @@
+"""How much one side differs from another, and how well that is known."""
