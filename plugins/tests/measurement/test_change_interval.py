@@ -84,5 +84,6 @@ def test_looking_after_each_round_keeps_the_risk():
 def test_the_count_to_decide_is_the_textbook_sample_size():
     means = unpaired([100.0] * 3, [84.0, 104.0, 124.0])
     assert 0.1 in means.interval()
-    assert means.count_to_decide(0.1) == pytest.approx((2.01 * 20 / (110 - 104)) ** 2, abs=1)
+    enough = (count for count in range(4, 99) if stats.t.ppf(0.975, count - 1) * 20 / count**0.5 < 110 - 104)
+    assert means.count_to_decide(0.1) == next(enough)
     assert means.count_to_decide(0.04) is None
