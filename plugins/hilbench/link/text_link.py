@@ -81,8 +81,13 @@ class TextLink(ScriptRunner):
                 if (silences := silences + 1) == 2:
                     raise
                 continue
-            if b"was interrupted" in text:
-                raise LinkLost(f"a command over {self.kind} left no reply; is the board's /tmp full?")
+            if b"had no room" in text:
+                raise LinkLost(f"a command over {self.kind} left no reply, because {self._spool} is full")
+            if b"was killed" in text:
+                raise LinkLost(
+                    f"a command over {self.kind} was killed before it replied, as when the board reboots or"
+                    " shuts down"
+                )
             text = without_noise(text)
             if not (header := re.search(rb"reply +(\d+) sum ([0-9a-f]{32})  -", text)):
                 continue
