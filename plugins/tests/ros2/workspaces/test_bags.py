@@ -139,7 +139,7 @@ def test_a_bag_loops_at_its_rate_with_fresh_stamps_that_still_pair(dut, team, ba
     result = dut.measure(nodes(play))
     assert [result[f"topic[{name}].played"].value for name in ("/left", "/right", "/map")] == [40, 40, 4]
     paired = list(map(int, watcher.output["pair-1 stdout"].split()))
-    assert paired == (list(range(0, 1000, 100)) * 4)[: max(len(paired), 12)]
+    assert paired == (list(range(0, 1000, 100)) * 99)[: max(len(paired), 12)]
     assert result["latency[/paired].max"].to("s") < 2
     assert result["player.lateness.count"].value == result["player.sent"].value == 84
     assert result["processes"].value == 1
@@ -158,11 +158,17 @@ def test_a_bag_warms_the_nodes_up_and_keeps_its_stamps(dut, team, bag, watcher):
 
 
 @needs("rclpy")
-def test_a_late_player_and_an_unheard_topic_are_invalid_and_no_fault_of_the_nodes(dut, team, bag):
+def test_a_late_player_and_wrong_topics_are_invalid_and_no_fault_of_the_nodes(dut, team, tmp_path):
+    bag = write_bag(tmp_path / "all", TOPICS | {"/paired": TOPICS["/left"]})
     with pytest.raises(InvalidMeasurement) as invalid:
-        dut.measure(nodes(Bag(path=bag, topics=["/left", "/map"], tolerance="1 us"), duration="1 s"))
+        dut.measure(
+            nodes(Bag(path=bag, topics=["/left", "/map", "/paired"], tolerance="1 us"), duration="1 s")
+        )
     assert "the player fell behind the bag: a message was" in str(invalid.value)
-    assert "no node subscribes to /map of the bag; the nodes subscribe to /left, /right" in str(invalid.value)
+    assert "subscribes to /map, /paired of the bag; the nodes subscribe to /left, /right" in str(
+        invalid.value
+    )
+    assert "the bag also played /paired, which should come from the nodes" in str(invalid.value)
     assert not isinstance(invalid.value, SoftwareCrash)
 
 

@@ -27,7 +27,10 @@ ON_SCHEDULE = "bag on schedule"
 TopicName = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 _EDGE = 250_000_000
 """Nanoseconds. A bag of 10 s is a little shorter than that, and the window closes a little apart from it."""
+_TAIL = 2 * 10**9
+"""Nanoseconds. The nodes may be measured for a little longer than the window, and must not idle then."""
 _KEPT_ON_BOARD = 3
+_MANY_PUBLISHERS = ("/tf", "/tf_static", "/diagnostics")
 
 
 class Bag(Settings):
@@ -53,7 +56,9 @@ class Bag(Settings):
         """Puts as much of it on the board as a window takes."""
         skip, window = round(amount(self.skip, "ns")) if self.skip else 0, seconds * 10**9
         with tempfile.NamedTemporaryFile() as file:
-            tape = write_tape(self.path, self.topics, file.file, skip=skip, rate=self.rate, most=window)
+            tape = write_tape(
+                self.path, self.topics, file.file, skip=skip, rate=self.rate, most=window + _TAIL
+            )
             if not self.loop and tape.lap < window - _EDGE:
                 raise InputError(
                     f"{self.path} plays for {tape.lap / 1e9:.3g} s, and the nodes would idle for the rest of"
@@ -91,6 +96,15 @@ class PlayerReport(RunReport):
 
 
 @dataclass(frozen=True)
+class TopicUses:
+    """The first two are what the nodes under test do."""
+
+    subscribed: Collection[str]
+    published: Collection[str]
+    watched: Collection[str]
+
+
+@dataclass(frozen=True)
 class Playback:
     """A bag that is on the board."""
 
@@ -109,8 +123,7 @@ class Playback:
         ]
         return stage.job(PLAYER_JOB, argv, background=True, ready="grep -qx ready stdout", outputs=[REPORT])
 
-    def added_to(self, measurement: Measurement, outcome: Outcome, heard: Collection[str]) -> Measurement:
-        """`heard` are the topics to which the nodes under test subscribe."""
+    def added_to(self, measurement: Measurement, outcome: Outcome, uses: TopicUses) -> Measurement:
         report = read_report(PlayerReport, outcome.jobs[PLAYER_JOB])
         values = {f"player.{name}": value for name, value in report.cost.items()}
         values["player.sent"] = Quantity(value=sum(topic.sent for topic in report.topics))
@@ -120,7 +133,9 @@ class Playback:
             distributions["player.lateness"] = Latency(unit="ns", series=(report.latency_ns,))
         return (
             measurement.replace(values=measurement.values | values, distributions=distributions)
-            .with_checks(self._on_schedule(report), self._heard(report, heard))
+            .with_checks(
+                self._on_schedule(report), self._heard(report, uses.subscribed), self._only_input(uses)
+            )
             .with_notes(*self._notes(report))
         )
 
@@ -153,6 +168,22 @@ class Playback:
         elif late:
             detail = f"a node subscribed to {late[0]} only after the window had opened; raise warm_up"
         return Check(name="bag heard", passed=not unheard and not late, detail=detail)
+
+    def _only_input(self, uses: TopicUses) -> Check:
+        """A bag often holds the nodes' outputs too, which would then pass for their work."""
+        outputs = [
+            name
+            for name in (track.name for track in self.tape.tracks)
+            if (name in uses.published and (name in uses.watched or name not in _MANY_PUBLISHERS))
+            or (name in uses.watched and name not in uses.subscribed)
+        ]
+        detail = "the bag gave the nodes' inputs alone"
+        if outputs:
+            detail = (
+                f"the bag also played {', '.join(outputs)}, which should come from the nodes; name only their"
+                " inputs in the Bag's topics"
+            )
+        return Check(name="bag is input", passed=not outputs, detail=detail)
 
     def _notes(self, report: PlayerReport) -> Iterator[str]:
         yield f"the played part of the bag {self.bag.path.name} has the SHA-256 {self.tape.digest}"

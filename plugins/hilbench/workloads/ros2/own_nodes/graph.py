@@ -74,6 +74,10 @@ class Graph(Shape):
         theirs = self.under_test(processes)
         return {end.topic for end in self.subscriptions if end.owner in theirs} - {"/parameter_events"}
 
+    def published_by(self, processes: Collection[Sighting]) -> set[str]:
+        theirs = self.under_test(processes)
+        return {end.topic for end in self.publishers if end.owner in theirs}
+
 
 @dataclass(frozen=True)
 class Mismatch:

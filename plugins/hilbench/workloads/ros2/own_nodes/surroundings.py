@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hilbench.measurement.measurement import Measurement
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Job
-from hilbench.workloads.ros2.bags.playing import ON_SCHEDULE, Bag, Playback
+from hilbench.workloads.ros2.bags.playing import ON_SCHEDULE, Bag, Playback, TopicUses
 from hilbench.workloads.ros2.bags.recorder import Recorder
 from hilbench.workloads.ros2.own_nodes import parameters
 from hilbench.workloads.ros2.own_nodes.first_message import with_first_messages
@@ -66,8 +66,11 @@ class Surroundings:
         graph = report.graph if report else None
         self.running.require_present(outcome.window)
         if self.playback:
-            heard = graph.subscribed_by(theirs) if graph else set()
-            measurement = self.playback.added_to(measurement, outcome, heard)
+            assert report is not None
+            assert graph is not None  # the player is of the same build as the observer
+            watched = [seen.name for seen in report.topics]
+            uses = TopicUses(graph.subscribed_by(theirs), graph.published_by(theirs), watched)
+            measurement = self.playback.added_to(measurement, outcome, uses)
             if any(check.name == ON_SCHEDULE and not check.passed for check in measurement.checks):
                 measurement.require_valid()
         if self.recorder:
