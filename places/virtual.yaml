@@ -8,6 +8,7 @@ targets:
       address: 10.77.0.1
       generator: generator
       meter: meter
+      power_meter: supply
       pin_volts: 3.3
       irq: {input: {chip: gpio0, line: 1}, output: {chip: gpio0, line: 2}, module: installed}
     resources:
@@ -43,3 +44,9 @@ targets:
     drivers:
       SerialDriver: {}
       CaptureMeterDriver: {}
+
+  supply:
+    resources:
+      VirtualPowerMeter: {board: virtual-1, model: DP832}
+    drivers:
+      PowerMeterDriver: {channel: 1, longest_gap: 5 s}

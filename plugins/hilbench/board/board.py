@@ -26,7 +26,7 @@ from hilbench.target.models import GENERIC, BoardModel, identify
 from hilbench.target.options import Options
 from hilbench.workloads.base import HostWorkload, Load, Workload
 from hilbench.workloads.boot.trace import BootTrace
-from hilbench.workloads.instruments import Meter, Stimulus
+from hilbench.workloads.instruments import Meter, Monitoring, Stimulus
 from hilbench.workloads.site import Completed, Tool
 
 CRASH_STATUSES = {
@@ -49,6 +49,7 @@ class Neighbours(NamedTuple):
     generator: Callable[[], Stimulus]
     meter: Callable[[], Meter]
     instrument: Callable[[str], Any] | None = None
+    monitors: Callable[["Board"], Iterator[Monitoring]] = lambda board: iter(())
 
 
 class MeasurementRequest(NamedTuple):
@@ -154,6 +155,10 @@ class Board:
         if self._neighbours.instrument is None:
             raise InputError(f"{self.name} has no {role}; name its target in the option '{role}'")
         return self._neighbours.instrument(role)
+
+    def start_monitors(self) -> Iterator[Monitoring]:
+        """For one measurement: the instruments that watch them all, such as a power meter."""
+        return self._neighbours.monitors(self)
 
     @property
     def pin_volts(self) -> float:

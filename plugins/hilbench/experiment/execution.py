@@ -10,6 +10,7 @@ from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault, HilbenchError, InvalidMeasurement
 from hilbench.experiment import board_checkpoint, validity
 from hilbench.experiment.listener import Listener, RawOutput
+from hilbench.experiment.monitoring import Monitors
 from hilbench.experiment.window_reader import HostReading, WindowReader
 from hilbench.measurement.record import Record
 from hilbench.supervisor.chain import Chain
@@ -48,6 +49,7 @@ class Execution:
         self._loads = loads
         self._maxima = maxima
         self._listener = listener
+        self._monitors = Monitors()
         self._notes: list[str] = []
         self._trace: bytes | None = None
         self._started: list[SupervisedRun] = []
@@ -69,6 +71,10 @@ class Execution:
 
     def run(self, test: str, *, traced: bool) -> None:
         """Raises InvalidMeasurement. The windows that were finished by then stay in the record."""
+        with self._monitors.watching(self._board, lambda: self.reader.span):
+            self._run(test, traced=traced)
+
+    def _run(self, test: str, *, traced: bool) -> None:
         length = f"{self.chain.seconds_from(1):g} s"
         about = "about " if self.chain.parts[0].plan.open_ended else ""
         if traced:
@@ -85,7 +91,8 @@ class Execution:
 
     def record(self, failure: str | None) -> Record:
         notes = (*self._notes, *(note for run in self._started for note in run.notes))
-        return self.reader.record([run.board for run in self._peers], notes, failure)
+        record = self.reader.record([run.board for run in self._peers], notes, failure)
+        return record.model_copy(update={"measurement": self._monitors.applied_to(record.measurement)})
 
     def raw_output(self) -> RawOutput:
         """Of the last window, and of the worst."""

@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from hilbench.board.board import Board, MeasurementRequest
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.experiment.listener import Listener, RawOutput
+from hilbench.experiment.monitoring import Monitors
 from hilbench.experiment.policy import Policy
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.record import Record
@@ -29,8 +30,11 @@ def conduct_on_host(
     policy.approve(workload.plan(board, policy.needs(request.name)), request.name)
     started, clock = datetime.now(timezone.utc), time.monotonic()
     before, failure = board.fingerprint, None
+    monitors = Monitors()
     try:
-        measurement = require_samples(workload.conduct(board))
+        with monitors.watching(board):
+            measurement = require_samples(workload.conduct(board))
+        measurement = monitors.applied_to(measurement)
     except InvalidMeasurement as error:
         measurement, failure = Measurement(tool=workload.tool).with_failure(str(error)), error
     record = Record(

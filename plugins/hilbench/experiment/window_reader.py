@@ -52,6 +52,8 @@ class WindowReader:
         """How many windows have been read and trusted."""
         self.judgement: Judgement | None = None
         """Of those windows, against the maxima."""
+        self.span: tuple[float, float] | None = None
+        """The board's uptime as the first of them opened, and as the latest closed."""
         self.kernel_log = b""
         """Of the windows that came packed."""
         self._board = board
@@ -59,7 +61,9 @@ class WindowReader:
         self._chain = chain
         self._loads = loads
         self._maxima = maxima
-        self._total = WindowTotal(blank, chain.count, chain.seconds_from(1))
+        self._total = WindowTotal(
+            blank, chain.count, chain.seconds_from(1), chain.parts[0].workload.add_values
+        )
         self._appraisal = Appraisal(board, chain.parts[0].workload, {})
         self._temperatures = Temperatures(board.thermal_zones)
         self._measurement: Measurement | None = None
@@ -115,6 +119,7 @@ class WindowReader:
             )
         self._temperatures.add(appraisal.opened, appraisal.heat, as_one_point=self._chain.count > 1)
         self._measurement, self.judgement = measurement, judgement
+        self.span = self.span[0] if self.span else outcome.window.before.uptime, outcome.window.after.uptime
         self.done += 1
 
     def record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:

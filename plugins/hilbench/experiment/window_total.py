@@ -1,27 +1,33 @@
 """The running total of a long measurement. It keeps a few numbers for each window, and no window's output."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.addition import add
 from hilbench.measurement.measurement import Check, Measurement, Timeline
+from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.reading import counted_series
 from hilbench.measurement.record import Fingerprint, Record, WindowSummary
 
 _Number = TypeVar("_Number", int, float)
+_AddValues = Callable[[Mapping[str, Quantity], Mapping[str, Quantity]], dict[str, Quantity]]
 _LONGEST_GAP = 10
 _SPARE, _GAP_SHARE, _USUAL_GAP = 5, 0.1, 1
 _MOST_NOTES = 20
 
 
 class WindowTotal:
-    def __init__(self, blank: Record, count: int, seconds: float) -> None:
+    def __init__(
+        self, blank: Record, count: int, seconds: float, add_values: _AddValues = lambda *_: {}
+    ) -> None:
         """`blank` is the record without figures. The plan is for `count` windows in `seconds`."""
         self.windows: list[WindowSummary] = []
         self._blank = blank
         self._count = count
+        self._add_values = add_values
+        self._values: dict[str, Quantity] = {}
         self._allowed_gaps = _SPARE + max(_GAP_SHARE * seconds, _USUAL_GAP * count)
         self._unplanned_gaps = 0.0
         self._total = blank.measurement
@@ -34,7 +40,11 @@ class WindowTotal:
         """That window, with the latencies and the unobserved checks of those before it."""
         if self._total.latency is None or window.latency is None:
             return window
-        whole = window.replace(latency=add(self._total.latency, window.latency))
+        earlier = self._total.distributions
+        others = {
+            name: add(earlier[name], each) for name, each in window.distributions.items() if name in earlier
+        }
+        whole = window.replace(latency=add(self._total.latency, window.latency), distributions=others)
         return whole.with_checks(*self._total.unobserved)
 
     def add(
@@ -60,6 +70,7 @@ class WindowTotal:
         else:
             self._origin = start
         self._total, self._board, self._end = window, board, start + seconds
+        self._values = self._add_values(self._values, window.values)
         self._measured += min(measured, seconds)
         self._load_cpus.update(load_cpus)
         self.windows.append(
@@ -124,7 +135,10 @@ class WindowTotal:
         return Measurement(
             tool=total.tool,
             latency=total.latency,
-            unavailable=total.unavailable | dict.fromkeys([*total.values, *total.ranges], apart),
+            distributions=total.distributions,
+            values=self._values,
+            unavailable=total.unavailable
+            | {name: apart for name in (*total.values, *total.ranges) if name not in self._values},
             timelines=(Timeline(name="latency.max", unit=total.latency.unit, points=maxima),),
             checks=(*checks, Check(name="slight gaps", passed=True, detail=between)),
             unobserved=total.unobserved,

@@ -1,6 +1,7 @@
 """The labgrid resource for a VISA instrument, and a conversation with it that survives a timeout."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,6 +37,7 @@ class VisaInstrument(Resource):  # type: ignore[misc]
     backend: str = attr.ib(default="@py", validator=attr.validators.instance_of(str))
     timeout: str = attr.ib(default="5 s")
     baud_rate: int = attr.ib(default=9600, validator=attr.validators.instance_of(int))
+    stop_bits: int = attr.ib(default=1, validator=attr.validators.in_((1, 2)))
 
 
 class VisaLink:
@@ -45,6 +47,9 @@ class VisaLink:
         _require_address(instrument)
         self.address = instrument.address
         self.identity = ""
+        self.pause = 0.0
+        """Seconds to wait after each command, for an instrument that loses one that follows too soon."""
+        self._stop_bits = instrument.stop_bits
         self._backend = instrument.backend
         self._baud_rate = instrument.baud_rate
         self._timeout_ms = max(1.0, 1000 * amount("timeout", instrument.timeout, Dimension.TIME))
@@ -53,13 +58,17 @@ class VisaLink:
         self._is_in_step = False
 
     @property
+    def is_serial(self) -> bool:
+        return self.address.upper().startswith("ASRL")
+
+    @property
     def resource(self) -> Any:
         with self._exchange("to open") as resource:
             return resource
 
     def write(self, command: str) -> None:
         with self._exchange(f"at {command}") as resource:
-            resource.write(command)
+            self._send(resource, command)
 
     def write_on_old_connection(self, command: str) -> None:
         """A last word that is sure to come after whatever an interrupted exchange left on its way."""
@@ -72,14 +81,14 @@ class VisaLink:
             self.get_in_step()
         with self._exchange(f"at {command}") as resource:
             resource.timeout = self._timeout_ms + 1000 * extra_seconds
-            resource.write(command)
+            self._send(resource, command)
             return next(answer for answer in _answers(resource) if answer != self.identity)
 
     def get_in_step(self) -> None:
         """Asks *IDN? and drops all before its answer: on a serial line, late ones outlive a reopening."""
         with self._exchange("at *IDN?") as resource:
             resource.timeout = self._timeout_ms
-            resource.write("*IDN?")
+            self._send(resource, "*IDN?")
             self.identity = next(a for a in _answers(resource) if a and self.identity in ("", a))
             self._is_in_step = True
 
@@ -117,6 +126,11 @@ class VisaLink:
             ) from error
         self._is_suspect = False
 
+    def _send(self, resource: Any, command: str) -> None:
+        resource.write(command)
+        if self.pause:
+            time.sleep(self.pause)
+
     def _open(self) -> Any:
         import pyvisa
 
@@ -130,6 +144,8 @@ class VisaLink:
         )
         if isinstance(resource, pyvisa.resources.SerialInstrument):
             resource.baud_rate = self._baud_rate
+            if self._stop_bits == 2:
+                resource.stop_bits = pyvisa.constants.StopBits.two
         return resource
 
 

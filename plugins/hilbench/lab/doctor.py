@@ -7,7 +7,7 @@ from labgrid.driver import PyVISADriver, SSHDriver
 
 from hilbench.board.board import Board
 from hilbench.errors import HilbenchError
-from hilbench.lab.config.roles import instrument_roles
+from hilbench.lab.config.roles import instrument_roles, monitor_roles
 from hilbench.lab.lab import Lab
 from hilbench.lab.ownership.conflicts import Unavailable
 from hilbench.link.protocol import LinkRefused
@@ -179,9 +179,10 @@ def _peer(board: Board) -> Iterator[Diagnosis]:
 
 def _instruments(board: Board) -> Iterator[Diagnosis]:
     for role in instrument_roles():
-        if board.options.get(role) is not None:
+        if board.options.get(role) is not None or role in monitor_roles(map(type, board.target.drivers)):
             driver = board.instrument(role)
-            yield Diagnosis("ok", role, getattr(driver, "identity", type(driver).__name__))
+            reading = f" reads {driver.watts():.3g} W" if role == "power_meter" else ""
+            yield Diagnosis("ok", role, getattr(driver, "identity", type(driver).__name__) + reading)
     if board.settings.irq is not None:
         with loaded(board):
             yield Diagnosis("ok", "responder", "loads")

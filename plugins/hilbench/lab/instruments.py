@@ -1,6 +1,7 @@
 """The instruments that are wired to boards. Each is a labgrid target of its own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import EntryPoint
 from typing import Any
@@ -10,10 +11,30 @@ from labgrid.step import StepEvent, steps
 
 from hilbench.board.board import Board
 from hilbench.errors import BoardFault, HilbenchError, InputError
-from hilbench.lab.config.roles import PinDriver, driver_class, instrument_roles
+from hilbench.lab.config.roles import MonitorDriver, PinDriver, driver_class, instrument_roles
 from hilbench.lab.config.targets import TargetConfig
 from hilbench.link.labgrid_types import LabgridTarget
+from hilbench.measurement.measurement import Measurement, Unobserved
 from hilbench.target.drivers import TargetDrivers, root_cause
+from hilbench.workloads.instruments import Monitoring
+
+
+@dataclass
+class _Unreachable:
+    """A Monitoring by an instrument that did not answer. Only the limits on its own metrics are invalid."""
+
+    role: str
+    metrics: tuple[str, ...]
+    cause: str
+
+    def figures(self, start: float, end: float) -> Measurement:
+        missed = Unobserved(name=self.role, detail=f"the {self.role} gave no figures: {self.cause}")
+        return Measurement(
+            tool=self.role, unavailable=dict.fromkeys(self.metrics, self.cause), unobserved=(missed,)
+        )
+
+    def close(self) -> None:
+        pass
 
 
 class Instruments:
@@ -44,6 +65,8 @@ class Instruments:
         key = board.name, role
         if key in self._driving:
             return self._driving[key]
+        if role in self._targets[board.name].own_monitors:
+            return self._activated(lambda: board.target, role, board.name)
         driver = self.open(board.name, role)
         if self.drives_pin(role):
             name = self._targets[board.name].instruments[role]
@@ -60,6 +83,25 @@ class Instruments:
             self._driving[key] = driver
         return driver
 
+    def monitors_of(self, board_name: str) -> list[str]:
+        """The roles of the instruments that watch each of its measurements."""
+        target = self._targets[board_name]
+        named = (
+            role for role in target.instruments if issubclass(driver_class(self._roles[role]), MonitorDriver)
+        )
+        return [*named, *sorted(target.own_monitors)]
+
+    def start_monitors(self, board: Board) -> Iterator[Monitoring]:
+        for role in self.monitors_of(board.name):
+            if name := self._targets[board.name].instruments.get(role):
+                self._lock(name)
+            try:
+                monitoring = self.get(board, role).start_monitoring()
+            except BoardFault as fault:
+                metrics = getattr(driver_class(self._roles[role]), "metrics", ())
+                monitoring = _Unreachable(role, tuple(metrics), str(fault))
+            yield monitoring
+
     def drives_pin(self, role: str) -> bool:
         return issubclass(driver_class(self._roles[role]), PinDriver)
 
@@ -72,12 +114,18 @@ class Instruments:
             )
         if (name := self._targets[board_name].instruments.get(role)) is None:
             raise InputError(f"{board_name} has no {role}; name its target in the option '{role}'")
-        kind = driver_class(self._roles[role])
         self._lock(name)
+        return self._activated(lambda: self._built_target(name), role, name)
+
+    def _built_target(self, name: str) -> LabgridTarget:
+        if name not in self._built:
+            self._built[name] = TargetDrivers(self._build_target(name))
+        return self._built[name].target
+
+    def _activated(self, build: Callable[[], LabgridTarget], role: str, name: str) -> Any:
+        kind = driver_class(self._roles[role])
         try:
-            if name not in self._built:
-                self._built[name] = TargetDrivers(self._build_target(name))
-            target = self._built[name].target
+            target = build()
             driver = next((each for each in target.drivers if isinstance(each, kind)), None)
             if driver is None:
                 raise InputError(f"the target {name} has no driver for a {role}")

@@ -111,7 +111,10 @@ class Lab:
         """Waits for the board and for what the test declared, without touching them."""
         target = self._target(slot)
         self._quarantine.require_in(target)
-        helpers = {name for role, name in target.neighbours.items() if role in self.needs}
+        needs = set(self.needs)
+        with suppress(InputError):  # a role that cannot be loaded says so when it is used
+            needs.update(self.instruments.monitors_of(target.name))
+        helpers = {name for role, name in target.neighbours.items() if role in needs}
         # In one order for all, so that two boards that are each other's peers cannot deadlock.
         for name in sorted({target.name, *helpers} & self._targets.keys()):
             self._lock_for_test(name, is_brief=name != target.name)
@@ -315,7 +318,13 @@ class Lab:
             return self.instruments.get(self.board(name), role)
 
         peer = partial(self._peer_of, name)
-        return Neighbours(peer, partial(instrument, "generator"), partial(instrument, "meter"), instrument)
+        return Neighbours(
+            peer,
+            partial(instrument, "generator"),
+            partial(instrument, "meter"),
+            instrument,
+            self.instruments.start_monitors,
+        )
 
     def _peer_of(self, name: str) -> Board:
         peer = self._targets[name].settings.peer

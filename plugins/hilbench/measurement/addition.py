@@ -1,5 +1,7 @@
 """Adds up the latencies of two windows of one measurement."""
 
+from collections import Counter
+
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.distribution import merge
 from hilbench.measurement.latency import Latency, Series
@@ -31,6 +33,15 @@ def _add_series(first: Series, second: Series) -> Series:
             "mean_truncated": first.mean_truncated or second.mean_truncated,
             "mean_rounded": first.mean_rounded or second.mean_rounded,
             "histogram": merge(histograms) if len(histograms) == len(both) else None,
+            "groups": _joined(first, second),
             "missed": first.missed + second.missed,
         }
     )
+
+
+def _joined(first: Series, second: Series) -> tuple[tuple[float, float, int], ...]:
+    counts: Counter[tuple[float, float]] = Counter()
+    if first.groups and second.groups:
+        for low, high, count in (*first.groups, *second.groups):
+            counts[low, high] += count
+    return tuple((*ends, count) for ends, count in sorted(counts.items()))

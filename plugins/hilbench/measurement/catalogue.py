@@ -15,7 +15,8 @@ VALUES = {
 }
 """Metrics beside latency that mean the same for every tool."""
 # A user's workload may give these as plain numbers, so only the measurement tells their dimension.
-_GAUGES = ("rss.growth", "temperature.max", "power.mean", "power.max", "energy")
+POWER_METRICS = ("power.mean", "power.max", "energy")
+_GAUGES = ("rss.growth", "temperature.max", *POWER_METRICS)
 COMMON = (*(f"latency.{name}" for name in (*STATISTICS, *PERCENTILES)), "jitter.max", *VALUES, *_GAUGES)
 UNPROVEN = "Zero-copy is UNPROVEN"
 """Begins the note of a measurement whose test accepts that."""
@@ -29,6 +30,8 @@ _SPECIFIC = re.compile(
     | faults\.(minor|major) | switches\.(voluntary|forced) | period\.(min|max|stddev)
     | (rate|window)\[\d+\] | period\[\d+\]\.(min|max|stddev)
     | first_message | parameters\.undeclared | (player|recorder)\..+
+    | received | duplicates | errors | iops | ((read|write|trim)|job\[.+\])\.(iops|throughput)
+    | ((read|write|trim|sync|irq|user)|job\[.+\])\.latency\..+ | clat\..+
     | rate\.share | missed_deadlines | observer\.(cpu|rss\.max) | cases\.(passed|failed|error|skipped)
     | (core|process|thread|temperature|topic|path|node|service) (\[.+\])? \..+
     | tracer\.(cpu|rss\.max|events) | (perf|tcp|udp|reverse\.udp) \..+""",

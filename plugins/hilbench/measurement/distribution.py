@@ -1,6 +1,7 @@
 """What the histograms of one or more series can say about ranks and shares, in the latency's unit."""
 
 import math
+import operator
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -91,10 +92,30 @@ class _Buckets:
         return fewest, most
 
 
+class _Groups:
+    """One series whose samples are known only to lie between values, such as those of its percentiles."""
+
+    def __init__(self, series: Series) -> None:
+        self._groups = [(_number(low), _number(high), count) for low, high, count in series.groups]
+
+    def cells(self) -> Iterator[tuple[_Number, _Edge, int]]:
+        return ((low, (high, True), count) for low, high, count in self._groups)
+
+    def beyond(self, threshold: Fraction, inclusive: bool) -> tuple[int, int]:
+        is_beyond = operator.ge if inclusive else operator.gt
+        return (
+            sum(count for low, _, count in self._groups if is_beyond(low, threshold)),
+            sum(count for _, high, count in self._groups if is_beyond(high, threshold)),
+        )
+
+
 class Distribution:
     def __init__(self, series: Sequence[Series], tool: str) -> None:
-        self._parts = []
+        self._parts: list[_Buckets | _Groups] = []
         for one in series:
+            if one.groups:
+                self._parts.append(_Groups(one))
+                continue
             if one.histogram is None:
                 raise InvalidMeasurement(no_distribution(tool))
             held = sum(one.histogram.counts.values()) + one.histogram.overflows
@@ -106,7 +127,8 @@ class Distribution:
     @property
     def end(self) -> Fraction | None:
         """Where overflows begin, if there are any."""
-        return min((Fraction(part.end) for part in self._parts if part.histogram.overflows), default=None)
+        histograms = (part for part in self._parts if isinstance(part, _Buckets))
+        return min((Fraction(part.end) for part in histograms if part.histogram.overflows), default=None)
 
     def beyond(self, threshold: Fraction, inclusive: bool = True) -> tuple[int, int]:
         """The fewest and the most samples that can lie above the threshold, or at it if `inclusive`."""

@@ -38,6 +38,8 @@ class Series(Model):
     mean_rounded: bool = False
     """The tool rounded the mean to a whole number, so the true one may be half a unit either way."""
     histogram: Histogram | None = None
+    groups: tuple[tuple[int | float, int | float, int], ...] = ()
+    """In place of a histogram: the least and the most that some samples can be, and how many they are."""
     priority: int | None = None
     interval_us: int | None = None
     missed: int = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from hilbench.errors import InputError, InvalidMeasurement
-from hilbench.measurement.catalogue import STATISTICS, some_tool_gives
+from hilbench.measurement.catalogue import POWER_METRICS, STATISTICS, some_tool_gives
 from hilbench.measurement.confidence import nearest_rank
 from hilbench.measurement.distribution import Distribution
 from hilbench.measurement.latency import Latency, Series
@@ -117,6 +117,10 @@ def _samples_of(measurement: Measurement, metric: Metric) -> Latency:
         return measurement.latency
     if metric.is_of_latency and "latency" in measurement.unavailable:
         raise InvalidMeasurement(measurement.unavailable["latency"])
+    if metric.name in POWER_METRICS:
+        raise InvalidMeasurement(
+            f"{measurement.tool} has no {metric.name}: that takes a place with a 'power_meter'"
+        )
     given = [*(["latency"] if measurement.latency else []), *measurement.distributions, *measurement.values]
     alike = [name for name in given if _without_index(name) == _without_index(metric.of or metric.name)]
     given = alike or given
@@ -179,6 +183,8 @@ def read_distribution(samples: Samples, metric: Metric, unit: str) -> Reading:
 
 
 def _doubt(samples: Samples, point: Fraction, unit: str) -> str:
+    if any(one.groups for one in samples.series):
+        return "the output is too coarse to tell; limit a percentile that it prints, or save a finer one"
     end = samples.distribution.end
     if end is not None and point >= end:
         reach = Quantity.from_exact(end * samples.scale, unit)

@@ -1,6 +1,11 @@
 """Stand-in boards behind the real protocols. A place file loads them with `imports: [hilbench.virtual]`."""
 
-from hilbench.virtual.instrument_resources import VirtualCaptureMeter, VirtualCounter, VirtualGenerator
+from hilbench.virtual.instrument_resources import (
+    VirtualCaptureMeter,
+    VirtualCounter,
+    VirtualGenerator,
+    VirtualPowerMeter,
+)
 from hilbench.virtual.power import VirtualPowerDriver
 from hilbench.virtual.resource import VirtualBoard
 from hilbench.virtual.ssh import VirtualSSHDriver
@@ -11,5 +16,6 @@ __all__ = [
     "VirtualCounter",
     "VirtualGenerator",
     "VirtualPowerDriver",
+    "VirtualPowerMeter",
     "VirtualSSHDriver",
 ]

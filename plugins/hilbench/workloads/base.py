@@ -1,7 +1,7 @@
 """The two things that a board can be asked to run: a workload, which measures, and a load, which disturbs."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -55,6 +55,12 @@ class Workload(Settings):
         measuring jobs' arguments. Nothing, for a workload that must run in one window.
         """
         return ()
+
+    def add_values(
+        self, so_far: Mapping[str, Quantity], window: Mapping[str, Quantity]
+    ) -> dict[str, Quantity]:
+        """Those of the values that add up over the turns of `split`. `so_far` is empty for the first."""
+        return {}
 
     def explain(self, job: JobOutcome) -> str | None:
         """The cause and remedy, if the messages of a job that failed are known to this workload."""

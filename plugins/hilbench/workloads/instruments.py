@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from hilbench.measurement.latency import Series
+from hilbench.measurement.measurement import Measurement
 
 
 @dataclass(frozen=True)
@@ -78,3 +79,15 @@ class Stimulus(Protocol):
         """Raises BoardFault unless the output is still on, and as it was set."""
 
     def off(self) -> None: ...
+
+
+class Monitoring(Protocol):
+    """An instrument's watch over one measurement, whatever its workload. It needs nothing from the board."""
+
+    def figures(self, start: float, end: float) -> Measurement:
+        """Between those times of `time.monotonic`. A long run asks again, with a later end.
+
+        Its values, unavailable metrics, timelines, checks and notes join those of the workload.
+        """
+
+    def close(self) -> None: ...

@@ -3,15 +3,20 @@
 A package adds one with an entry point, which names the class or the protocol of the role's labgrid driver.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol, runtime_checkable
 
 from hilbench.errors import InputError
 from hilbench.target.options import Options
+from hilbench.workloads.instruments import Monitoring
 
 _GROUP = "hilbench.instruments"
-_BUILT_IN = {"generator": f"{__name__}:PinDriver", "meter": f"{__name__}:EdgeMeterDriver"}
+_BUILT_IN = {
+    "generator": f"{__name__}:PinDriver",
+    "meter": f"{__name__}:EdgeMeterDriver",
+    "power_meter": "hilbench.instruments.power.meter:PowerMeter",
+}
 
 
 @runtime_checkable
@@ -27,6 +32,22 @@ class PinDriver(Protocol):
 @runtime_checkable
 class EdgeMeterDriver(Protocol):
     def arm(self, *, period: float, reach: float, threshold_volts: float) -> None: ...
+
+
+@runtime_checkable
+class MonitorDriver(Protocol):
+    """It watches every measurement of the board. A class attribute `metrics` may name what it gives."""
+
+    def start_monitoring(self) -> Monitoring: ...
+
+
+def monitor_roles(drivers: Iterable[type]) -> set[str]:
+    """The roles that monitors among a board's own drivers fill, as a supply that is its power switch does."""
+    monitors = [driver for driver in drivers if issubclass(driver, MonitorDriver)]
+    roles = instrument_roles() if monitors else {}
+    return {
+        name for name, role in roles.items() if any(issubclass(each, driver_class(role)) for each in monitors)
+    }
 
 
 def instrument_roles() -> dict[str, EntryPoint]:

@@ -13,7 +13,7 @@ from labgrid.exceptions import InvalidConfigError
 from labgrid.protocol import CommandProtocol
 
 from hilbench.errors import InputError
-from hilbench.lab.config.roles import instrument_roles
+from hilbench.lab.config.roles import instrument_roles, monitor_roles
 from hilbench.link.labgrid_types import LabgridEnvironment
 from hilbench.target.building import entries
 from hilbench.target.models import BoardModel, load_models
@@ -23,7 +23,19 @@ from hilbench.workloads.interrupts.responder import INSTALLED
 
 HOST = "host"
 FEATURES = frozenset(
-    {"peer", "generator", "meter", "irq", "iperf3", "oslat", "perf", "stress-ng", "tcmalloc", "jemalloc"}
+    {
+        "peer",
+        "generator",
+        "meter",
+        "power_meter",
+        "irq",
+        "iperf3",
+        "oslat",
+        "perf",
+        "stress-ng",
+        "tcmalloc",
+        "jemalloc",
+    }
     | {"ros2", "ros2-peer", "ros2cli", "rclpy", "rclcpp", "launch_testing", "performance_test"}
     | {"fastdds", "cyclonedds", "iceoryx", "ros1", "rosbag2"}
 )
@@ -51,6 +63,8 @@ class TargetConfig:
     """What its RemotePlace names."""
     instruments: Mapping[str, str] = field(default_factory=dict)
     """The target that it names for each role."""
+    own_monitors: frozenset[str] = frozenset()
+    """The other roles that its own drivers fill."""
 
     @property
     def neighbours(self) -> Mapping[str, str]:
@@ -154,6 +168,9 @@ def _read_target(
             features |= derive(arguments)  # type: ignore[misc]
     reaches_shell = "RemotePlace" in resources or bool(settings.tags) or any(map(_may_reach_shell, drivers))
     is_board = reaches_shell if settings.board is None else settings.board
+    registered = filter(None, map(target_factory.drivers.get, drivers if is_board else ()))
+    own_monitors = frozenset(monitor_roles(registered) - options.keys())
+    features |= own_monitors
     features -= set(os.environ.get(LACKS_VARIABLE, "").split(","))
     remote = [str(each or "") for each in resources.get("RemotePlace", ())]
     if len(remote) > 1 or (remote == [""] and not settings.tags):
@@ -163,7 +180,16 @@ def _read_target(
     pool, remote_name = settings.pool or name, next(iter(remote), None)
     instruments = {role: options[role] for role in roles if options.get(role) is not None}
     return TargetConfig(
-        name, pool, config, options, settings, frozenset(features), is_board, remote_name, instruments
+        name,
+        pool,
+        config,
+        options,
+        settings,
+        frozenset(features),
+        is_board,
+        remote_name,
+        instruments,
+        own_monitors,
     )
 
 

@@ -1,0 +1,1 @@
+"""Power meters: bench supplies and multimeters."""
