@@ -19,7 +19,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 def saved_output(command: _Command) -> _Command:
     """Adds TOOL, FILE, --unit, --duration and --interval."""
     for add in (
-        click.option("--interval", metavar="TIME", help="cyclictest's -i, which a bare histogram lacks."),
+        click.option("--interval", metavar="TIME", help="The time between samples, if the output lacks it."),
         click.option("--duration", metavar="TIME", help="How long the run should have lasted, such as 12h."),
         click.option("--unit", metavar="UNIT", help="The unit of an output that names none: us or ns."),
         click.argument("file", type=click.Path(path_type=Path, readable=False)),

@@ -29,15 +29,18 @@ Reader = Callable[[Iterable[str], Hints], Measurement]
 _GROUP = "hilbench.formats"
 _BUILT_IN = {
     "cyclictest": "rt.cyclictest",
+    "fio": "disk.fio",
     "google-benchmark": "google_benchmark",
     "iperf3": "network.iperf3",
     "mpstat": "mpstat",
     "oslat": "rt.oslat",
     "perf": "perf",
     "perf_test": "perf_test",
+    "ping": "network.ping",
     "pmqtest": "rt.pairs:read_pmqtest",
     "ptsematest": "rt.pairs:read_ptsematest",
     "ros2": "ros2",
+    "rtla": "rt.rtla",
     "sar": "sar",
     "signaltest": "rt.signaltest",
     "sigwaittest": "rt.pairs:read_sigwaittest",

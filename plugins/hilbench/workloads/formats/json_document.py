@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -22,7 +22,7 @@ _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _BRACKET = re.compile(r"[][{}]")
 
 
-def find_json(lines: Iterable[str], repeatable: Collection[str] = ()) -> dict[str, Any]:
+def find_json(lines: Iterable[str], repeatable: Container[str] = ()) -> dict[str, Any]:
     """Raises InvalidMeasurement unless there is exactly one object, whole and without duplicate keys.
 
     `repeatable` names the keys that the tool itself is known to write twice; the last value counts.
@@ -30,7 +30,7 @@ def find_json(lines: Iterable[str], repeatable: Collection[str] = ()) -> dict[st
     return only_document(documents(lines, repeatable))
 
 
-def documents(lines: Iterable[str], repeatable: Collection[str] = ()) -> Iterator[tuple[int, dict[str, Any]]]:
+def documents(lines: Iterable[str], repeatable: Container[str] = ()) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object, with the number of its first line."""
     numbered = enumerate(lines, 1)
     for number, line in numbered:
@@ -49,7 +49,7 @@ def only_document(found: Iterator[tuple[int, dict[str, Any]]]) -> dict[str, Any]
 
 
 def take_json(
-    number: int, line: str, rest: Iterator[tuple[int, str]], repeatable: Collection[str] = ()
+    number: int, line: str, rest: Iterator[tuple[int, str]], repeatable: Container[str] = ()
 ) -> dict[str, Any]:
     """The object that begins on this line. Takes no more of the numbered lines than belong to it."""
     parts = [line]
@@ -93,7 +93,7 @@ def _depth_after(number: int, line: str, depth: int) -> int:
     return depth
 
 
-def unique_keys(repeatable: Collection[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(repeatable: Container[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         for key, times in Counter(key for key, _ in pairs).items():
