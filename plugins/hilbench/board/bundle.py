@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hilbench.board.shell import BoardShell
-from hilbench.debian.bundle import ARCHITECTURES, architecture_of, default_bundle
+from hilbench.debian.bundle import ARCHITECTURES, architecture_of, default_bundle, is_current
+from hilbench.debian.cache import MANIFEST
 from hilbench.debian.elf import closure, read_binary
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.link.text_blocks import checksum
@@ -26,11 +27,14 @@ def remedy(board: BoardShell) -> str:
     """What to do about a tool that neither the board nor its bundle has."""
     architecture = architecture_of(board.fingerprint.machine)
     if (bundle := _bundle(board)) is not None:
-        return f"install it there, or add it to {bundle / 'bin'}"
+        is_old = (bundle / MANIFEST).is_file() and not is_current(bundle)
+        renewal = "; for ping, fio and rtla, run `hilbench bundle` again" if is_old else ""
+        return f"install it there, or add it to {bundle / 'bin'}{renewal}"
     if architecture is None:
         return "install it there, or name a folder of tools in the option 'bundle'"
     return (
-        f"install it there; for rt-tests, stress and iperf3, `hilbench bundle --arch {architecture}` will do"
+        "install it there; for rt-tests, stress, iperf3, ping, fio and rtla,"
+        f" `hilbench bundle --arch {architecture}` will do"
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hilbench.debian.archive import DEBIAN_KEYRING, Mirror, open_archive
-from hilbench.debian.bundle import ARCHITECTURES, build_bundle, default_bundle
+from hilbench.debian.bundle import ARCHITECTURES, build_bundle, default_bundle, is_current
 from hilbench.debian.cache import cache_lock
 
 _SUITE = "bookworm"
@@ -58,7 +58,7 @@ def _say(text: str) -> None:
 )
 @_mirror_options
 def bundle(arch: str, output: Path | None, **source: Any) -> None:
-    """Bundles rt-tests, stress and iperf3 for boards that lack them, and prints the folder."""
+    """Bundles rt-tests, stress, iperf3, ping, fio and rtla for boards without them. Prints the folder."""
     folder = output or default_bundle(arch)
     with open_archive(arch, _mirror(**source), _say) as archive:
         build_bundle(archive, folder)
@@ -81,7 +81,7 @@ def build(force: bool, debian: bool, **source: Any) -> None:
     mirror, recipe = _mirror(**source), debian_image if debian else busybox_image
     image, tools = recipe.image_folder(), default_bundle(busybox_image.ARCHITECTURE)
     with cache_lock():
-        needs_image, needs_tools = force or not recipe.is_built(image), force or not tools.is_dir()
+        needs_image, needs_tools = force or not recipe.is_built(image), force or not is_current(tools)
         if needs_image or needs_tools:
             with open_archive(busybox_image.ARCHITECTURE, mirror, _say) as archive:
                 if needs_image:
