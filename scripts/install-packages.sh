@@ -9,7 +9,7 @@ want() { case "$missing " in *" $1 "*) ;; *) missing="$missing $1" ;; esac }
 # A virtual board sees the host's /usr alone, so these must be there.
 for pair in busybox:busybox bwrap:bubblewrap cyclictest:rt-tests dropbear:dropbear-bin ip:iproute2 \
     iperf3:iperf3 mount:mount ps:procps ser2net:ser2net ssh:openssh-client stress:stress stress-ng:stress-ng \
-    sudo:sudo; do
+    sudo:sudo fio:fio ping:iputils-ping; do
     [ -x "/usr/bin/${pair%:*}" ] || [ -x "/usr/sbin/${pair%:*}" ] || want "${pair#*:}"
 done
 for pair in git:git java:default-jre-headless npm:npm shellcheck:shellcheck "$@"; do

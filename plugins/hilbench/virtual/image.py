@@ -112,6 +112,7 @@ class Image:
 
     def _files(self) -> list[str]:
         mounts = ["--bind", "live", "/", "--bind", "disk/root", "/root", "--bind", "disk/tmp", "/var/tmp"]
+        mounts += ["--bind", "data", "/data"]
         mounts += ["--ro-bind", "/usr", "/usr", "--ro-bind", "/usr", "/.host/usr"]
         for name in _HOST_ETC:
             mounts += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]

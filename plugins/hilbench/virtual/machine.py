@@ -25,7 +25,7 @@ class VirtualMachine:
         self._serials = itertools.count()
         self._closed = False
         self.folder = Path(tempfile.mkdtemp(prefix="", dir=lab.folder))
-        for mount_point in "disk", "live":
+        for mount_point in "data", "disk", "live":
             (self.folder / mount_point).mkdir()
         namespaces = [
             *lab.network_for(name, settings.address),

@@ -9,7 +9,15 @@ from hilbench.workloads.formats.rt.histogram import MAX_BUCKETS
 from hilbench.workloads.outcome import JobOutcome
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import pinned
-from hilbench.workloads.rt.program import Cpus, LoopingProgram, Microseconds, RtProgram, Threads, listed
+from hilbench.workloads.rt.program import (
+    Cpus,
+    LoopingProgram,
+    Microseconds,
+    RtProgram,
+    Threads,
+    choose_cpus,
+    listed,
+)
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import Placement
@@ -36,7 +44,7 @@ class Cyclictest(LoopingProgram):
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         tool = board.tool(self.tool)
-        cpus = self._cpus(board, self.cpu, self.threads or 1)
+        cpus = choose_cpus(board, self.cpu, self.threads or 1)
         threads = self.threads or len(cpus)
         # A sample equal to the limit must still have a bucket.
         reach = math.floor(needs.reach.to("us")) + 1 if needs.reach else 0

@@ -13,7 +13,7 @@ from hilbench.workloads.formats import COMPLETE
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import pinned
-from hilbench.workloads.rt.program import Cpus, RtProgram, listed, snapshot_every
+from hilbench.workloads.rt.program import Cpus, RtProgram, choose_cpus, listed, snapshot_every
 from hilbench.workloads.settings import Count, Priority
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import Placement
@@ -34,7 +34,7 @@ class Oslat(RtProgram):
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         tool = board.tool(self.tool)
-        cpus = self._cpus(board, self.cpu)
+        cpus = choose_cpus(board, self.cpu)
         spare = [cpu for cpu in board.cpus if cpu not in cpus]
         if self.priority and not spare:
             raise InvalidMeasurement(

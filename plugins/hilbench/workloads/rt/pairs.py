@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hilbench.workloads.base import Needs
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import pinned
-from hilbench.workloads.rt.program import LoopingProgram, Microseconds, Threads
+from hilbench.workloads.rt.program import LoopingProgram, Microseconds, Threads, choose_cpus
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import Placement
@@ -26,7 +26,7 @@ class PairProgram(LoopingProgram):
         return whole(self.interval, "us") / 1e6
 
     def plan(self, board: Site, needs: Needs) -> Plan:
-        (cpu,) = self._cpus(board, self.cpu)
+        (cpu,) = choose_cpus(board, self.cpu)
         # Values are attached: "-a 0" means every CPU. The full path matters too: svsematest looks for itself.
         options = [
             f"-t{self.pairs}",

@@ -12,7 +12,7 @@ from hilbench.workloads.snapshot import Snapshot
 from hilbench.workloads.thread_span import Placement, settled
 
 THREADS_SEEN = "threads seen"
-_NAME = "policy, priority and CPU"
+PLACEMENT = "policy, priority and CPU"
 _SHUTDOWN_SECONDS = 1.5
 _REMEDY = "check the board's cpusets and real-time limits, and that nothing else moves its threads"
 
@@ -46,7 +46,7 @@ def verify_placement(tool: str, wanted: Sequence[Placement], job: JobOutcome, wi
             return _failed(
                 f"{tool}'s threads ran as {_describe(found)}, not as {_describe(expected)}; {_REMEDY}"
             )
-    return Check(name=_NAME, passed=True, detail=_describe(expected))
+    return Check(name=PLACEMENT, passed=True, detail=_describe(expected))
 
 
 def _placements(job: JobOutcome, snapshot: Snapshot) -> Counter[Placement]:
@@ -64,4 +64,4 @@ def _describe(placements: Counter[Placement]) -> str:
 
 
 def _failed(detail: str) -> Check:
-    return Check(name=_NAME, passed=False, detail=detail)
+    return Check(name=PLACEMENT, passed=False, detail=detail)

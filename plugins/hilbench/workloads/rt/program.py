@@ -100,19 +100,6 @@ class RtProgram(Workload):
     def _completeness(self, measurement: Measurement, job: JobOutcome) -> Check:
         return next(check for check in measurement.checks if check.name == COMPLETE)
 
-    def _cpus(self, board: Site, wanted: int | Sequence[int] | None, threads: int = 1) -> tuple[int, ...]:
-        """Without a wish, the last ones: the first CPU takes most of a board's interrupts."""
-        if wanted is None:
-            return tuple(sorted(board.cpus)[-threads:])
-        cpus = (wanted,) if isinstance(wanted, int) else tuple(wanted)
-        for cpu in cpus:
-            if cpu not in board.cpus:
-                raise InvalidMeasurement(
-                    f"CPU {cpu} does not exist on {board.name}, or is offline; "
-                    f"choose from {listed(board.cpus)}"
-                )
-        return cpus
-
     def _job(
         self, tool: Tool, cpus: Sequence[int], options: Sequence[str], prefix: Sequence[str] = ()
     ) -> Job:
@@ -189,6 +176,19 @@ class LoopingProgram(RtProgram):
             seen = f"{max(counts)} loops in {job.seconds:.2f} s of {self.seconds} s"
         detail = f"{self.tool} was cut short: {seen}; find what stopped it, and run it again"
         return Check(name=COMPLETE, passed=passed, detail=seen if passed else detail)
+
+
+def choose_cpus(board: Site, wanted: int | Sequence[int] | None, threads: int = 1) -> tuple[int, ...]:
+    """Without a wish, the last ones: the first CPU takes most of a board's interrupts."""
+    if wanted is None:
+        return tuple(sorted(board.cpus)[-threads:])
+    cpus = (wanted,) if isinstance(wanted, int) else tuple(wanted)
+    for cpu in cpus:
+        if cpu not in board.cpus:
+            raise InvalidMeasurement(
+                f"CPU {cpu} does not exist on {board.name}, or is offline; choose from {listed(board.cpus)}"
+            )
+    return cpus
 
 
 def cpus_of(job: Job) -> list[int]:

@@ -9,7 +9,7 @@ from hilbench.workloads.base import Needs
 from hilbench.workloads.formats.rt.signaltest import SLEEP_PER_ROUND_US
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import pinned
-from hilbench.workloads.rt.program import LoopingProgram, Threads
+from hilbench.workloads.rt.program import LoopingProgram, Threads, choose_cpus
 from hilbench.workloads.settings import Count, Priority
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import Placement
@@ -31,7 +31,7 @@ class Signaltest(LoopingProgram):
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         tool = board.tool(self.tool)
-        (cpu,) = self._cpus(board, self.cpu)
+        (cpu,) = choose_cpus(board, self.cpu)
         options = [f"-t{self.threads}", f"-p{self.priority}", self._length()]
         if self.lock_memory:
             options.append("-m")
