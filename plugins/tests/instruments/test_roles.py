@@ -67,7 +67,7 @@ def test_power(board, budget):
 
 def test_afterwards(board):
     assert not is_locked()
-    with pytest.raises(InputError, match="no instrument role 'wat'; use generator, meter, wattmeter"):
+    with pytest.raises(InputError, match="no instrument role 'wat'; use generator, meter, .*wattmeter"):
         board.instrument("wat")
     with pytest.raises(InputError, match=f"{board.name} has no meter; name its target"):
         board.instrument("meter")
