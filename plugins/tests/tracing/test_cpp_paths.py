@@ -43,7 +43,7 @@ def test_components_in_one_container(dut, watcher, intra_process, threads, rmw):
         start=[LaunchFile(package="cpp_robot", file="container.launch.py", arguments=arguments)],
         paths=paths,
         # A listener outside makes an intra-process publisher send each message through the middleware too.
-        watch=[Topic(name="/goal")],
+        watch=[Topic(name="/scan")],
         variant=Variant(rmw=rmw),
         duration="4 s",
         follow_for="4 s",

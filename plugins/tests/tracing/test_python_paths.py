@@ -91,6 +91,32 @@ def test_overlapping_and_awaiting_callbacks_keep_their_own_messages(dut, watcher
     assert not noted(result, "inferred")
 
 
+def test_a_node_that_publishes_an_older_input_than_its_latest_gives_no_small_number(dut):
+    causes = {
+        "called": "from a task or for a service's response",
+        "tasked": "from a task or for a service's response",
+        "polled": "first lets its input wait",
+        "drained": "several times in one callback",
+        "paired": "as a synchronizer does",
+        "thawed": "a stamp that several inputs in a row have",
+    }
+    start = [
+        process("slow_lidar", "calling", "tasking", "polling", "draining", "pairing", "freezing", "thrifty"),
+        process("server", "twofold", executor="multi"),
+    ]
+    paths = {name: ["/frozen" if name == "thawed" else "/scan", f"/{name}"] for name in (*causes, "wanted")}
+    result = dut.measure(Nodes(start=start, paths=paths, duration="3 s", follow_for="2 s"))
+
+    for name, cause in causes.items():
+        outcome, message = verdict(result, f"path[{name}].latency.max < 1 h")
+        assert cause in message
+        assert outcome == "invalid"
+    # A node that publishes only while someone listens does its work for a path.
+    assert result["path[wanted].dropped"].value == 0
+    # One of its two subscriptions takes every message.
+    assert result["node[twofold].subscription[/scan].dropped"].value > 0
+
+
 def test_a_hang_and_an_unseen_callback_give_no_small_number(dut, watcher):
     has_events = any(host_ros.find().setup.parent.glob("**/rclpy/experimental/events_executor.py"))
     start = [
@@ -99,13 +125,15 @@ def test_a_hang_and_an_unseen_callback_give_no_small_number(dut, watcher):
         process("eager", executor="events" if has_events else "single"),
     ]
     paths = {name: ["/scan", f"/{name}"] for name in ("hung", "eager")}
-    result = dut.measure(Nodes(start=start, paths=paths, duration="2 s", follow_for="2 s"))
+    watch = [Topic(name="/scan")]
+    result = dut.measure(Nodes(start=start, paths=paths, watch=watch, duration="2 s", follow_for="2 s"))
 
     Truth(watcher.output, 2).check(result, "eager", "/scan", "/eager")
     for limit, cause in {
         "path[hung].latency.max < 1 s": "were still under way when the trace ended",
         "node[hanging].callback.max < 1 s": "was still running",
         "node[hanging].subscription[/scan].dropped == 0": "had neither taken nor dropped",
+        "lost == 0": "/hanging had neither taken nor dropped",
         **({"node[eager].callback.max < 1 s": "cannot see where the callbacks"} if has_events else {}),
     }.items():
         outcome, message = verdict(result, limit)

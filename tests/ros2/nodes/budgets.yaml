@@ -95,8 +95,9 @@
     - path[drive].hop[/imu/raw].processing.p50 < 21 ms
     - path[drive].hop[/goal].processing.p50 >= 5 ms
     - path[drive].hop[/goal].processing.p50 < 6 ms
-    - path[drive].dropped.share > 24 %
-    - path[drive].dropped.share < 26 %
+    - path[drive].dropped == path[drive].hop[/imu/raw].dropped
+    - path[drive].dropped.share >= 24 %
+    - path[drive].dropped.share <= 26 %
     - node[mapper].subscription[/imu/raw].dropped == 0
     - node[mapper].callback.max < 40 ms
 - test: test_sensor_to_wheels
@@ -107,6 +108,7 @@
     - path[drive].hop[/imu/raw].processing.min < 21 ms
     - path[drive].hop[/goal].processing.min >= 5 ms
     - path[drive].hop[/goal].processing.min < 6 ms
-    - path[drive].dropped.share > 23 %
-    - path[drive].dropped.share < 27 %
+    - path[drive].dropped == path[drive].hop[/imu/raw].dropped
+    - path[drive].dropped.share >= 24 %
+    - path[drive].dropped.share <= 26 %
     - node[mapper].callback.max < 1000 ms

@@ -15,6 +15,8 @@ class Receiver(Model):
     dropped: int
     transport: str
     """intra-process, zero-copy or copied; or several of them."""
+    overdue: int = 0
+    """Neither taken nor known to be dropped when the trace ended, by a node that had taken others."""
 
 
 class TopicFlow(Model):

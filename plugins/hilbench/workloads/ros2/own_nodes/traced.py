@@ -67,7 +67,9 @@ class Tracing:
         return cls(found, is_asked, paths, whole(duration, "s"), amount(follow_for, "s"), wait)
 
     def preloading(self, stage: Stage) -> Stage:
-        return self.collector.preloading(stage) if isinstance(self.collector, Collector) else stage
+        if not isinstance(self.collector, Collector):
+            return stage
+        return self.collector.preloading(stage, [topics[-1] for topics in self.paths.values()])
 
     @property
     def tail(self) -> float:

@@ -42,9 +42,12 @@ class Collector:
             return str(error)
         return Collector(ros.executable(TRACER, "collector"), f"hilbench-{secrets.token_hex(8)}")
 
-    def preloading(self, stage: Stage) -> Stage:
+    def preloading(self, stage: Stage, ends: Sequence[str] = ()) -> Stage:
+        """The tracer counts as a listener on the topics in `ends`, if they have no other."""
         preload = ":".join(filter(None, (stage.variables.get("LD_PRELOAD"), _LIBRARY)))
         variables = {**stage.variables, "LD_PRELOAD": preload, "HILBENCH_TRACE_SOCKET": self.socket}
+        if ends:
+            variables["HILBENCH_TRACE_ENDS"] = f" {' '.join(ends)} "
         return replace(stage, variables=variables)
 
     def job(self, most_events: int, flags: Sequence[str] = ()) -> Job:

@@ -1,11 +1,12 @@
 """Which of a node's outputs came of which of its inputs."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.ros2.tracing.drops import Intake, intakes_of
+from hilbench.workloads.ros2.tracing.latest_input import LatestInput
 from hilbench.workloads.ros2.tracing.trace import Delivery, Message, Trace, TraceWindow
 
 CALLBACK, LATEST_INPUT, STAMP = "callback", "latest input", "stamp"
@@ -14,7 +15,6 @@ _RULES = {
     LATEST_INPUT: "each output is taken to come of the latest input that the node had handled",
     STAMP: "each output is taken to come of the input whose header stamp it carries",
 }
-_NEVER = 2**63
 
 
 class Untold(InvalidMeasurement):
@@ -24,23 +24,29 @@ class Untold(InvalidMeasurement):
 class Link:
     """One node, from one topic to the next."""
 
-    def __init__(self, intake: Intake, topic: str, outputs: list[Message], window: TraceWindow) -> None:
+    def __init__(
+        self, intake: Intake, topic: str, outputs: list[Message], trace: Trace, window: TraceWindow
+    ) -> None:
         self.intake, self.topic, self._window = intake, topic, window
         self.outputs: dict[Message, list[tuple[Delivery, Message]]] = defaultdict(list)
         """By the input."""
         self.rules: set[str] = set()
         self.corrected = 0
         """How many outputs carry the stamp of an older input than the callbacks point to."""
-        self._ready = sorted(intake.deliveries, key=_ready_at)
-        self._ready_times = [*map(_ready_at, self._ready)]
+        self._latest = LatestInput(intake, outputs, trace.callbacks)
         self._threads = {delivery.thread for delivery in intake.deliveries}
         self._stamped: dict[int, list[Delivery]] = defaultdict(list)
         for delivery in intake.deliveries:
             self._stamped[delivery.message.stamp].append(delivery)
+        self._repeating = {b for a, b in pairwise(intake.deliveries) if a.message.stamp == b.message.stamp}
         self._is_direct = any(_called_for(output, intake) for output in outputs)
-        strays = [output for output in outputs if not self._link(output, window) and output.time in window]
+        doubts = [
+            doubt
+            for output in outputs
+            if (doubt := self._link(output)) and window.start <= output.time <= window.horizon
+        ]
         self._last_used = max((d.start for pairs in self.outputs.values() for d, _ in pairs), default=0)
-        self._require_told(strays, window)
+        self._require_told(doubts)
 
     def has_dropped(self, delivery: Delivery) -> bool:
         """For an input without an output: whether none will come."""
@@ -59,43 +65,57 @@ class Link:
                 " stamps were followed."
             )
 
-    def _link(self, output: Message, window: TraceWindow) -> bool:
-        """False if the output may have come of an input, but not of which."""
-        source, rule = _called_for(output, self.intake), CALLBACK
-        is_told = source is not None
-        if not self._is_direct and (output.callback or self._threads <= {output.thread}):
-            source, rule, is_told = self._latest_before(output), LATEST_INPUT, True
-        if output.stamp and (source is None or source.message.stamp != output.stamp):
-            latest = source.start if source and rule == CALLBACK else output.time
-            carriers = reversed(self._stamped.get(output.stamp, ()))
-            if carrier := next((each for each in carriers if each.start <= latest), None):
-                self.corrected += bool(source and carrier.start < source.start and output.time in window)
-                source, rule, is_told = carrier, STAMP, True
-        if source is not None:
+    def _link(self, output: Message) -> str | None:
+        """Returns how the output was published, if it may have come of an input, but not of which."""
+        source, rule, doubt = self._by_callbacks(output)
+        if carrier := self._carrier(output, source, rule):
+            if carrier is source:
+                doubt = doubt if carrier in self._repeating else None
+            elif carrier in self._repeating:
+                doubt = "with a stamp that several inputs in a row have"
+            else:
+                self.corrected += bool(
+                    source and carrier.start < source.start and output.time in self._window
+                )
+                source, rule, doubt = carrier, STAMP, None
+        if source is not None and doubt is None:
             self.outputs[source.message].append((source, output))
-            if output.time >= window.start:
+            if output.time >= self._window.start:
                 self.rules.add(rule)
-        return is_told
+        return doubt
 
-    def _latest_before(self, output: Message) -> Delivery | None:
-        """An input whose callback overlaps the output's may not have been used, so it does not count."""
-        index = bisect_right(self._ready_times, output.callback.start if output.callback else output.time)
-        latest = self._ready[index - 1] if index else None
-        polled = self._ready[index : bisect_right(self._ready_times, output.time)]
-        own = [each for each in polled if each.callback is None and each.thread == output.thread]
-        return own[-1] if own else latest
+    def _by_callbacks(self, output: Message) -> tuple[Delivery | None, str, str | None]:
+        """The input, the rule that points to it, and what speaks against it."""
+        if source := _called_for(output, self.intake):
+            return source, CALLBACK, None
+        if self._is_direct:
+            return None, CALLBACK, f"both in the callback of {self.intake.topic} and elsewhere"
+        if not output.callback and not self._threads <= {output.thread}:
+            return None, LATEST_INPUT, "from a thread of its own"
+        source = self._latest.before(output)
+        if source is None or source.message in self.outputs:
+            return source, LATEST_INPUT, None
+        return source, LATEST_INPUT, self._latest.doubt(source, output)
 
-    def _require_told(self, strays: list[Message], window: TraceWindow) -> None:
-        unused = [d for d in self.intake.deliveries if d.start in window and d.message not in self.outputs]
-        if not strays or not unused:
+    def _carrier(self, output: Message, source: Delivery | None, rule: str) -> Delivery | None:
+        """The input with the output's stamp."""
+        if not output.stamp:
+            return None
+        if source and source.message.stamp == output.stamp:
+            return source
+        latest = source.start if source and rule == CALLBACK else output.time
+        carriers = reversed(self._stamped.get(output.stamp, ()))
+        return next((each for each in carriers if each.start <= latest), None)
+
+    def _require_told(self, doubts: list[str]) -> None:
+        deliveries = (each for each in self.intake.deliveries if each.start in self._window)
+        if not doubts or all(each.message in self.outputs for each in deliveries):
             return
         node, source = self.intake.node.name, self.intake.topic
-        how = f"publishes {self.topic} from a thread of its own"
-        if self._is_direct:
-            how = f"publishes {self.topic} both in the callback of {source} and elsewhere"
         raise Untold(
-            f"{node} {how}, so the trace cannot tell which message on {source} led to which. Copy the input's"
-            f" header stamp to the output, or end one path at {source} and begin another at {self.topic}"
+            f"{node} publishes {self.topic} {doubts[0]}, so the trace cannot tell which message on"
+            f" {source} led to which. Give each input a header stamp of its own and copy it to the output, or"
+            f" end one path at {source} and begin another at {self.topic}"
         )
 
 
@@ -106,10 +126,6 @@ def _called_for(output: Message, intake: Intake) -> Delivery | None:
         intake.topic,
     )
     return delivery if own else None
-
-
-def _ready_at(delivery: Delivery) -> int:
-    return delivery.taken if delivery.callback is None else delivery.callback.end or _NEVER
 
 
 def links_between(trace: Trace, source: str, target: str, window: TraceWindow) -> list[Link]:
@@ -125,7 +141,7 @@ def links_between(trace: Trace, source: str, target: str, window: TraceWindow) -
                 f"{intake.node.name} took {unexplained} messages from {source} that no traced node published;"
                 " start their publisher with the other nodes, or begin the path at a later topic"
             )
-        links.append(Link(intake, target, outputs, window))
+        links.append(Link(intake, target, outputs, trace, window))
     if not links:
         takers = ", ".join(sorted(intake.node.name for intake in intakes)) or "no traced node"
         senders = ", ".join(sorted(node.name for node in publishing)) or "no traced node"

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -31,6 +31,7 @@ class Take:
     sender: int
     """The same for all that one subscription takes from one publisher."""
     loan: int
+    is_polled: bool
     callback: Callback | None = None
 
 
@@ -50,15 +51,18 @@ class Sendings:
         return found
 
 
-def match_takes(subscription: Subscription, takes: Sequence[Take], sendings: Sendings) -> int:
-    """Adds the deliveries. Returns how many takes fitted several messages, and got the first to be sent."""
+def match_takes(
+    subscription: Subscription, takes: Sequence[Take], sendings: Sendings, queued: Container[Message]
+) -> int:
+    """Adds the deliveries. Returns how many takes fitted several messages, and got the first to be sent.
+
+    rclcpp throws away the middleware's copy of what it `queued` within the process, even if that is dropped.
+    """
     fitting = {take: sendings.at(take.source_time) for take in takes}
     senders: dict[int, Publisher] = {
         take.sender: found[0].message.publisher for take, found in fitting.items() if len(found) == 1
     }
     certain = {found[0] for found in fitting.values() if len(found) == 1}
-    # rclcpp throws away the middleware's copy of what it delivers within the process.
-    delivered = {delivery.message for delivery in subscription.deliveries}
     tells_reception, ties = any(take.received > 0 for take in takes), 0
     for take in sorted(takes, key=lambda each: each.source_time):
         found = fitting[take]
@@ -71,7 +75,7 @@ def match_takes(subscription: Subscription, takes: Sequence[Take], sendings: Sen
             continue
         sending = min(found, key=lambda each: each.ended)
         certain.add(sending)
-        if sending.message in delivered and take.callback is None:
+        if sending.message in queued and take.callback is None:
             continue
         received = abs(take.received) if tells_reception else 0
         delivery = Delivery(
@@ -82,6 +86,7 @@ def match_takes(subscription: Subscription, takes: Sequence[Take], sendings: Sen
             take.time,
             take.callback,
             loan=take.loan,
+            is_polled=take.is_polled,
         )
         _add(delivery)
     return ties

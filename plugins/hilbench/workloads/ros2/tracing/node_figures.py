@@ -9,11 +9,11 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.ros2.tracing import zero_copy
 from hilbench.workloads.ros2.tracing.drops import Drops, Intake, drops_at, intakes_of
 from hilbench.workloads.ros2.tracing.figures import Figures, percent_of
-from hilbench.workloads.ros2.tracing.trace import Call, Callback, Trace, TracedNode, TraceWindow
+from hilbench.workloads.ros2.tracing.trace import Call, Trace, TracedNode, TraceWindow
 
 _UNSEEN = (
-    "the tracer cannot see where the callbacks of {} end: it needs rclpy's single- or multi-threaded"
-    " executor, or an rclcpp that was built with its tracepoints"
+    "the tracer cannot see where the callbacks of {} for {} end: it needs rclpy's single- or multi-threaded"
+    " executor, or a typed subscription of an rclcpp that was built with its tracepoints"
 )
 
 
@@ -28,42 +28,41 @@ def node_keys(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def add_callbacks(figures: Figures, trace: Trace, window: TraceWindow, keys: dict[str, list[str]]) -> None:
-    callbacks: dict[str, list[Callback]] = defaultdict(list)
-    doubts: dict[str, str] = {}
+    times: dict[str, list[int]] = defaultdict(list)
+    unfinished: dict[str, int] = {}
+    doubts = {
+        subscription.node.name: _UNSEEN.format(subscription.node.name, subscription.topic)
+        for subscription in trace.subscriptions
+        if any(not (d.callback or d.is_polled) and d.taken in window for d in subscription.deliveries)
+    }
     neighbours: dict[int, list[TracedNode]] = defaultdict(list)
     for node in trace.nodes:
         neighbours[node.process].append(node)
-    for callback in trace.callbacks:
-        if (
-            callback.owner is None
-            or callback.start >= window.end
-            or (callback.end or window.end) < window.start
-        ):
-            continue
-        nodes = [callback.owner.node] if callback.owner.node else neighbours[callback.thread[0]]
+    for callback in (c for c in trace.callbacks if c.owner and window.overlaps(c)):
+        owner = callback.owner and callback.owner.node
+        nodes = [owner] if owner else neighbours[callback.thread[0]]
         for node in nodes:
             if len(nodes) > 1:
                 doubts[node.name] = (
                     f"the process of {node.name} has several nodes, and a timer that cannot be told to be of"
                     " one; give the timer its node's clock"
                 )
-            elif window.is_overdue(callback.start) and not window.has_ended(callback):
-                doubts[node.name] = (
-                    f"a callback of {node.name} was still running after {window.age(callback.start)}, when"
-                    " the trace ended; it hangs, or else raise follow_for"
-                )
-            elif callback.end is not None:
-                callbacks[node.name].append(callback)
+            elif callback.end is None or (
+                window.is_overdue(callback.start) and not window.has_ended(callback)
+            ):
+                unfinished[node.name] = min(callback.start, unfinished.get(node.name, callback.start))
+            else:
+                times[node.name].append(callback.end - callback.start)
+    for name, start in unfinished.items():
+        if window.hides_longest(start, times[name]):
+            doubts[name] = (
+                f"a callback of {name} was still running after {window.age(start)}, when the trace ended;"
+                " it hangs, or else set trace=True and raise follow_for"
+            )
     for name in {node.name for node in trace.nodes}:
-        times = [] if name in doubts else [(each.end or 0) - each.start for each in callbacks[name]]
-        is_busy = any(each.deliveries for each in trace.subscriptions if each.node.name == name)
-        is_seen = any(
-            each.owner and each.owner.node and each.owner.node.name == name for each in trace.callbacks
-        )
-        idle = f"no callback of {name} was seen within the window"
+        otherwise = doubts.get(name, f"no callback of {name} was seen within the window")
         for key in keys[name]:
-            otherwise = doubts.get(name, _UNSEEN.format(name) if is_busy and not is_seen else idle)
-            figures.times(f"{key}.callback", times, otherwise)
+            figures.times(f"{key}.callback", [] if name in doubts else times[name], otherwise)
 
 
 def add_topics(
@@ -82,7 +81,13 @@ def add_topics(
             ways = {zero_copy.way_of(each) for each in intake.deliveries if each.message.time in window}
             transport = " and ".join(sorted(ways)) or "nothing taken"
             receivers.append(
-                Receiver(node=intake.node.name, taken=drops.taken, dropped=drops.dropped, transport=transport)
+                Receiver(
+                    node=intake.node.name,
+                    taken=drops.taken,
+                    dropped=drops.dropped,
+                    transport=transport,
+                    overdue=drops.overdue if intake.taken else 0,
+                )
             )
         flows.append(
             TopicFlow(
@@ -124,8 +129,9 @@ def add_services(figures: Figures, trace: Trace, window: TraceWindow, doubt: str
             calls[call.service].append(call)
     for service, made in calls.items():
         name = f"service[{service}]"
-        unanswered = [call for call in made if call.answered is None and window.is_overdue(call.sent)]
         times, why = [call.answered - call.sent for call in made if call.answered], doubt
+        longest = [max(times)] if times else []
+        unanswered = [c for c in made if c.answered is None and window.hides_longest(c.sent, longest)]
         if unanswered:
             why = (
                 f"{len(unanswered)} of {len(made)} calls of {service} had no response when the trace ended,"

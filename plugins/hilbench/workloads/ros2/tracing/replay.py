@@ -29,6 +29,12 @@ class _ThreadState:
     queued: Message | None = None
     """The last that it published within the process."""
     queued_for: set[Subscription] = field(default_factory=set)
+    has_response: bool = False
+    """A service's response is the last thing that it took."""
+
+    @property
+    def callback(self) -> Callback | None:
+        return self.stack[-1][1] if self.stack else None
 
     def name(self) -> str:
         text, self.text = self.text, b""
@@ -116,6 +122,7 @@ class _ProcessReplay:
         message = self._threads[event.thread].queued
         if message is None or (message.publisher, message.time) != (publisher, event.third):
             message = self._message(event, publisher, event.first, self._handlers.get(event.third))
+            message.is_deferred |= publisher.node.in_python and bool(event.third) and not message.callback
         message.stamp, message.loan = stamp_of(event.second) if publisher.stamped else 0, event.fourth
         self._traffic.sendings[publisher.topic].append(Sending(message, event.first, event.time))
 
@@ -135,18 +142,23 @@ class _ProcessReplay:
             self._traffic.arrivals[subscription].append((event.time, thread.queued))
 
     def _message(self, event: Event, publisher: Publisher, time: int, handler: Callback | None) -> Message:
-        stack = self._threads[event.thread].stack
-        callback = handler or (stack[-1][1] if stack else None)
+        thread = self._threads[event.thread]
+        callback = handler or thread.callback
         if callback and isinstance(callback.owner, Timer):
             callback.owner.node = callback.owner.node or publisher.node
-        publisher.messages.append(Message(publisher, (event.process, event.thread), time, callback))
-        return publisher.messages[-1]
+        message = Message(publisher, (event.process, event.thread), time, callback)
+        message.is_deferred = thread.has_response and not callback
+        publisher.messages.append(message)
+        return message
 
     def take(self, event: Event) -> None:
-        subscription, thread = self._subscriptions[event.handle], (event.process, event.thread)
-        take = Take(thread, event.time, event.first, event.second, event.third, event.fourth)
+        subscription, thread = self._subscriptions[event.handle], self._threads[event.thread]
+        where = event.process, event.thread
+        take = Take(
+            where, event.time, event.first, event.second, event.third, event.fourth, bool(thread.stack)
+        )
         self._traffic.takes[subscription].append(take)
-        self._threads[event.thread].due = subscription, take
+        thread.due, thread.has_response = (subscription, take), False
 
     def callback_start(self, event: Event) -> None:
         thread, known = self._threads[event.thread], self._owners.get(event.handle)
@@ -157,7 +169,7 @@ class _ProcessReplay:
             self._traffic.dequeued[owner].append((event.second, callback))
         elif thread.due and thread.due[0] is owner and (take := thread.due[1]):
             take.callback = callback
-        thread.due = None
+        thread.due, thread.has_response = None, False
 
     def callback_end(self, event: Event) -> None:
         stack = self._threads[event.thread].stack
@@ -188,8 +200,11 @@ class _ProcessReplay:
         key = event.handle, event.first
         self._calls[key] = Call(self._clients[event.handle], event.second, self._early_answers.pop(key, None))
         self._trace.calls.append(self._calls[key])
+        if callback := self._handlers.get(event.third) or self._threads[event.thread].callback:
+            callback.has_asked = True
 
     def response(self, event: Event) -> None:
+        self._threads[event.thread].has_response = True
         if call := self._calls.get((event.handle, event.first)):
             call.answered = call.answered or event.time
         else:  # another thread took it before the sender got to tell of its request
@@ -246,7 +261,8 @@ def _match(trace: Trace, traffic: _Traffic) -> None:
         match_queue(subscription, traffic.arrivals[subscription], callbacks)
     sendings = {topic: Sendings(each) for topic, each in traffic.sendings.items()}
     for subscription, takes in traffic.takes.items():
-        if ties := match_takes(subscription, takes, sendings.get(subscription.topic, Sendings(()))):
+        queued = {message for _, message in traffic.arrivals.get(subscription, ())}
+        if ties := match_takes(subscription, takes, sendings.get(subscription.topic, Sendings(())), queued):
             trace.ties[subscription.topic] = trace.ties.get(subscription.topic, 0) + ties
     for subscription in trace.subscriptions:
         subscription.deliveries.sort(key=lambda delivery: delivery.start)

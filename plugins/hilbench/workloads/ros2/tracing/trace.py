@@ -1,5 +1,6 @@
 """What happened in the traced nodes. Times are nanoseconds of the board's system clock."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hilbench.workloads.ros2.tracing.events import NO_LOAN
@@ -50,6 +51,8 @@ class Callback:
     start: int
     end: int | None = None
     delivery: "Delivery | None" = None
+    has_asked: bool = False
+    """It sent a request to a service or an action."""
 
 
 @dataclass(eq=False, slots=True)
@@ -63,6 +66,8 @@ class Message:
     stamp: int = 0
     """Its header's. 0 if it has none, or if it never passed rcl."""
     loan: int = NO_LOAN
+    is_deferred: bool = False
+    """It was published for a service's response, or by a task that the node gave its executor."""
 
 
 @dataclass(eq=False, slots=True)
@@ -77,6 +82,8 @@ class Delivery:
     """The one that was called for it. None if the node polls, or its executor cannot be seen."""
     intra_process: bool = False
     loan: int = NO_LOAN
+    is_polled: bool = False
+    """Another callback took it."""
 
     @property
     def start(self) -> int:
@@ -102,8 +109,15 @@ class TraceWindow:
     def __contains__(self, time: int) -> bool:
         return self.start <= time < self.end
 
+    def overlaps(self, callback: Callback) -> bool:
+        return callback.start < self.end and (callback.end or self.end) >= self.start
+
     def is_overdue(self, time: int) -> bool:
         return time < self.end and time <= self.horizon - self.patience
+
+    def hides_longest(self, start: int, durations: Sequence[int]) -> bool:
+        """For what began at `start` and never ended: whether the `durations` of the others would mislead."""
+        return self.is_overdue(start) or self.horizon - start > max(durations, default=0)
 
     def has_ended(self, callback: Callback) -> bool:
         """After the horizon, it may be the node's shutdown that ends a callback."""

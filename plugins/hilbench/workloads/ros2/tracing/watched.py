@@ -5,7 +5,7 @@ from statistics import median
 
 from hilbench.measurement.flow.blame import milliseconds
 from hilbench.measurement.flow.model import TopicFlow
-from hilbench.measurement.measurement import Measurement
+from hilbench.measurement.measurement import Measurement, Range
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.ros2.tracing.trace import Delivery, Trace, TraceWindow
 
@@ -21,7 +21,18 @@ def with_drops(measurement: Measurement, watched: Collection[str], flows: list[T
                 f"Warning: the subscription of {receiver.node} to {flow.name} dropped {receiver.dropped} of"
                 f" {receiver.dropped + receiver.taken} messages. `lost` counts them."
             )
-    return measurement.replace(values=values).with_notes(*notes)
+    ranges = dict(measurement.ranges)
+    for flow in (flow for flow in flows if flow.name in watched):
+        for receiver in (receiver for receiver in flow.receivers if receiver.overdue):
+            why = (
+                f"{receiver.node} had neither taken nor dropped {receiver.overdue} messages on {flow.name}"
+                " when the trace ended; it hangs, or has fallen behind"
+            )
+            for name in values.keys() & {"lost", f"topic[{flow.name}].lost"}:
+                most = (ranges[name].high if name in ranges else values[name]).value + receiver.overdue
+                ranges[name] = Range(low=values[name], high=Quantity(value=most), reason=why)
+            notes.append(f"Warning: {why}.")
+    return measurement.replace(values=values, ranges=ranges).with_notes(*notes)
 
 
 def without(measurement: Measurement, names: Collection[str], why: str) -> Measurement:
