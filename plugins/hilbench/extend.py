@@ -4,6 +4,7 @@ from hilbench.measurement.latency import Histogram, Latency, Series
 from hilbench.measurement.measurement import Check, Measurement, Timeline, Unobserved
 from hilbench.measurement.quantity import Dimension, Quantity
 from hilbench.measurement.units import add_units
+from hilbench.workloads.base import Interim
 from hilbench.workloads.formats import Hints
 from hilbench.workloads.formats.json_document import find_json
 from hilbench.workloads.outcome import JobOutcome, Outcome, Window
@@ -16,6 +17,7 @@ __all__ = [
     "Dimension",
     "Hints",
     "Histogram",
+    "Interim",
     "Job",
     "JobOutcome",
     "Latency",

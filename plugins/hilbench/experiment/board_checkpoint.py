@@ -1,7 +1,8 @@
 """The finished windows that a board keeps until a host has saved them."""
 
+import itertools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic import JsonValue, ValidationError
@@ -11,6 +12,7 @@ from hilbench.board import scripts
 from hilbench.board.board import Board
 from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
+from hilbench.experiment.continuous.reader import ContinuousReader
 from hilbench.experiment.maxima import parse_maximum
 from hilbench.experiment.window_reader import WindowReader
 from hilbench.link import transfer
@@ -33,6 +35,8 @@ class _Job(Model):
     env: dict[str, str]
     keeps_placement: bool = True
     wakes_every: float | None = None
+    under_test: bool = False
+    streams: list[str] = []
 
 
 class _Setup(Model):
@@ -46,6 +50,7 @@ class _Setup(Model):
     open_ended: bool = False
     lead_in: float = 0
     cpus: list[int] = []
+    watch: list[int] = []
 
 
 class _Manifest(Model):
@@ -56,6 +61,13 @@ class _Manifest(Model):
     parts: list[_Setup]
     loads: list[_Setup]
     maxima: list[str]
+    is_continuous: bool = False
+
+
+def reader_of(
+    board: Board, blank: Record, chain: Chain, loads: Sequence[tuple[Load, Job]], maxima: Sequence[Limit]
+) -> WindowReader | ContinuousReader:
+    return (ContinuousReader if chain.is_continuous else WindowReader)(board, blank, chain, loads, maxima)
 
 
 def make(
@@ -67,16 +79,21 @@ def make(
     maxima: Sequence[Limit],
 ) -> tuple[str, int]:
     """The folder for this run's windows, and how many folders of other runs wait on the board."""
+
+    def is_own(job: Job) -> bool:
+        return job.on in (None, board)
+
     parts = [
-        _setup(part.workload, part.plan.jobs, count=part.count, **_fields_of(part.plan))
+        _setup(part.workload, filter(is_own, part.plan.jobs), count=part.count, **_fields_of(part.plan))
         for part in chain.parts
     ]
     manifest = _Manifest(
         test=test,
         blank=blank,
         parts=parts,
-        loads=[_setup(load, [job]) for load, job in loads],
+        loads=[_setup(load, [job]) for load, job in loads if is_own(job)],
         maxima=list(map(str, maxima)),
+        is_continuous=chain.is_continuous,
     )
     found = folders(board, blank.id)
     folder = next(folder for folder in found if folder.endswith(blank.id))
@@ -116,22 +133,25 @@ def read(board: Board, folder: str) -> tuple[str, Record]:
             raise InputError(f"its {_MANIFEST} is damaged")
     except ValidationError:
         raise InputError(f"its {_MANIFEST} is damaged, or of another version of hilbench") from None
-    chain = Chain(tuple(Part(_settings(Workload, part), _plan(part), part.count) for part in manifest.parts))
+    parts = tuple(Part(_settings(Workload, part), _plan(part), part.count) for part in manifest.parts)
+    chain = Chain(parts, is_continuous=manifest.is_continuous)
     loads = [(_settings(Load, load), _jobs(load)[0]) for load in manifest.loads]
     maxima = list(map(parse_maximum, manifest.maxima))
-    reader = WindowReader(board, manifest.blank, chain, loads, maxima)
+    reader = reader_of(board, manifest.blank, chain, loads, maxima)
     ending = ""
-    for packed in _windows(board, folder, chain.count):
+    for packed in _windows(board, folder):
         try:
             reader.read_packed(packed)
+            if isinstance(reader, ContinuousReader):
+                reader.read_without_ending()
         except InvalidMeasurement as error:
             ending = f"; the next one is invalid: {error}"
         if reader.broken:
             ending = "; the last one broke a maximum"
-        if ending:
+        if ending or reader.has_all:
             break
-    done = reader.done
-    failure = None if done == chain.count and not ending else unfinished(done, chain.count) + ending
+    done, is_whole = reader.done, reader.has_all and not ending
+    failure = None if is_whole else unfinished(done, max(chain.count, done)) + ending
     return manifest.test, reader.record((), (), failure)
 
 
@@ -139,9 +159,9 @@ def unfinished(done: int, count: int) -> str:
     return f"the run was cut short: {done} of its {count} windows were finished"
 
 
-def _windows(board: Board, folder: str, count: int) -> Iterator[bytes]:
-    for first in range(1, count + 1, _BATCH):
-        names = [f"window.{number}" for number in range(first, min(first + _BATCH, count + 1))]
+def _windows(board: Board, folder: str) -> Iterator[bytes]:
+    for first in itertools.count(1, _BATCH):
+        names = [f"window.{number}" for number in range(first, first + _BATCH)]
         files = transfer.fetch(board.link, board.scripts, folder, names)
         for name in names:
             if name not in files:
@@ -150,10 +170,10 @@ def _windows(board: Board, folder: str, count: int) -> Iterator[bytes]:
 
 
 def _fields_of(plan: Plan) -> dict[str, object]:
-    return {name: getattr(plan, name) for name in ("seconds", "open_ended", "lead_in", "cpus")}
+    return {name: getattr(plan, name) for name in ("seconds", "open_ended", "lead_in", "cpus", "watch")}
 
 
-def _setup(settings: Settings, jobs: Sequence[Job], **fields: Any) -> _Setup:
+def _setup(settings: Settings, jobs: Iterable[Job], **fields: Any) -> _Setup:
     plain = [
         _Job(
             name=job.name,
@@ -162,6 +182,8 @@ def _setup(settings: Settings, jobs: Sequence[Job], **fields: Any) -> _Setup:
             env=dict(job.env),
             keeps_placement=job.keeps_placement,
             wakes_every=job.wakes_every,
+            under_test=job.under_test,
+            streams=list(job.streams),
         )
         for job in jobs
     ]
@@ -171,9 +193,7 @@ def _setup(settings: Settings, jobs: Sequence[Job], **fields: Any) -> _Setup:
 
 
 def _plan(setup: _Setup) -> Plan:
-    return Plan(
-        _jobs(setup), setup.seconds, open_ended=setup.open_ended, lead_in=setup.lead_in, cpus=setup.cpus
-    )
+    return Plan(_jobs(setup), **setup.model_dump(exclude={"kind", "settings", "jobs", "count"}))
 
 
 def _jobs(setup: _Setup) -> list[Job]:

@@ -17,7 +17,7 @@ from hilbench.experiment.policy import Policy
 from hilbench.experiment.validity import tool_versions
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.record import Record
-from hilbench.supervisor.chain import Chain, Part, cut, parse_window
+from hilbench.supervisor.chain import Chain, cut, parse_window, uncut
 from hilbench.supervisor.run_files import check_jobs, command_line
 from hilbench.workloads.base import Load, Needs, default_settings
 from hilbench.workloads.plan import Job
@@ -99,7 +99,7 @@ class Experiment:
             loads.append((load, replace(job, name=f"{job.name}-{number}") if number > 1 else job))
         check_jobs([*plan.jobs, *(job for _, job in loads)])
         chain = None if any(job.on for _, job in loads) else cut(board, workload, plan, needs, self._window)
-        return chain or Chain((Part(workload, plan, 1),), can_stop=False), loads
+        return chain or uncut(workload, plan, self._window), loads
 
     def _publish(self, failure: str | None) -> Record:
         if self._execution is None:

@@ -11,7 +11,7 @@ from hilbench.errors import BoardFault, HilbenchError, InvalidMeasurement
 from hilbench.experiment import board_checkpoint, validity
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.monitoring import Monitors
-from hilbench.experiment.window_reader import HostReading, WindowReader
+from hilbench.experiment.window_reader import HostReading
 from hilbench.measurement.record import Record
 from hilbench.supervisor.chain import Chain
 from hilbench.supervisor.run import SupervisedRun
@@ -43,7 +43,7 @@ class Execution:
     ) -> None:
         """`blank` is the record without figures."""
         self.chain = chain
-        self.reader = WindowReader(board, blank, chain, loads, maxima)
+        self.reader = board_checkpoint.reader_of(board, blank, chain, loads, maxima)
         self._board = board
         self._blank = blank
         self._loads = loads
@@ -81,10 +81,12 @@ class Execution:
             self._notes.append("the kernel was tracing, which adds to the latencies")
         with self._listener.step(f"Run on {self._board.name} for {about}{length}"):
             endings = self._supervise(self._stream_windows(test) if self.chain.count > 1 else None)
-        if self.chain.count == 1:
+        if self.chain.count == 1 or self.chain.is_continuous:
             # Only a run's end brings the output of its background jobs, and that of its peers.
             with self._listener.step("Read and verify the output"):
                 self.reader.read(endings)
+        if self.chain.is_continuous:
+            self._listener.advanced(self.record(None), self.reader.done, 0)
         if self.reader.broken:
             self._notes.append(f"stopped at a broken maximum, after {self.reader.elapsed:.1f} s of {length}")
             self._fetch_trace(traced)
@@ -102,8 +104,8 @@ class Execution:
             jobs |= ending.job_output()
             if "kernel.log" in ending.files:
                 logs[ending.board.name] = ending.files["kernel.log"]
-        if self.reader.kernel_log:
-            logs[self._board.name] = self.reader.kernel_log + logs.get(self._board.name, b"")
+        if self.reader.packed.kernel_log:
+            logs[self._board.name] = self.reader.packed.kernel_log + logs.get(self._board.name, b"")
         return RawOutput(jobs, {f"kernel log of {name}": log for name, log in logs.items()}, self._trace)
 
     def _stream_windows(self, test: str) -> str:
@@ -157,7 +159,7 @@ class Execution:
         # A peer's fault comes first: it is the likelier cause of a failure on the board.
         for ending in endings:
             self._require_complete(ending)
-        if self.chain.count > 1 and self.reader.done < self.chain.count:
+        if self.chain.count > 1 and not self.reader.has_all:
             raise BoardFault(f"the window's file is missing; is {self._board.workdir} full?")
         return endings
 
@@ -190,8 +192,11 @@ class Execution:
             raise _Stop
 
     def _report(self) -> None:
-        done, count = self.reader.done, self.chain.count
-        is_whole = done == count and not self.reader.broken
+        if self.chain.is_continuous and self.reader.has_all:
+            return  # the last window is read with the jobs' final output
+        done = self.reader.done
+        count = max(self.chain.count, done + self.chain.is_continuous)
+        is_whole = self.reader.has_all and not self.reader.broken
         record = self.record(None if is_whole else board_checkpoint.unfinished(done, count))
         self._listener.advanced(record, count, self.chain.seconds_from(done + 1))
 

@@ -1,6 +1,6 @@
 """Holds each finished window to every check and to the maxima, and makes the record of them all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from hilbench.board.board import Board
 from hilbench.budget.judge import judge
@@ -9,26 +9,22 @@ from hilbench.budget.limit import Limit
 from hilbench.experiment.appraisal import Appraisal
 from hilbench.experiment.temperature import Temperatures
 from hilbench.experiment.validity import FULL_LENGTH
-from hilbench.experiment.window_total import WindowTotal
+from hilbench.experiment.window_total import WindowTotal, conditions_of
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
 from hilbench.measurement.samples import require_samples
 from hilbench.supervisor.chain import Chain
+from hilbench.supervisor.packed_windows import PackedWindows
 from hilbench.supervisor.transcript import Transcript
-from hilbench.supervisor.window_stream import unpack
 from hilbench.workloads.base import Load
+from hilbench.workloads.cost.growth import with_growth_under_test
 from hilbench.workloads.formats import COMPLETE
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.rt.placement import THREADS_SEEN
 
 # What a tool that stopped itself at a spike cannot meet.
 _NEED_THE_WHOLE_WINDOW = (FULL_LENGTH, COMPLETE, THREADS_SEEN, "no break")
-_CONDITIONS = {"governors", "frequencies_khz", "temperatures_celsius"}
-_KERNEL_LOG_BYTES = 1 << 18
-_UNKEPT = (
-    "the board could not keep a copy of each window, so `hilbench collect` would lack some; is its disk full?"
-)
 
 
 class HostReading(Model):
@@ -54,8 +50,7 @@ class WindowReader:
         """Of those windows, against the maxima."""
         self.span: tuple[float, float] | None = None
         """The board's uptime as the first of them opened, and as the latest closed."""
-        self.kernel_log = b""
-        """Of the windows that came packed."""
+        self.packed = PackedWindows(board)
         self._board = board
         self._blank = blank
         self._chain = chain
@@ -67,15 +62,17 @@ class WindowReader:
         self._appraisal = Appraisal(board, chain.parts[0].workload, {})
         self._temperatures = Temperatures(board.thermal_zones)
         self._measurement: Measurement | None = None
-        self._latest: Transcript | None = None
         self._worst: Transcript | None = None
         self._highest = 0.0
-        self._is_unkept = False
 
     @property
     def broken(self) -> bool:
         """A maximum is, so the run is over."""
         return self._chain.can_stop and self.judgement is not None and self.judgement.verdict == "fail"
+
+    @property
+    def has_all(self) -> bool:
+        return self.done == self._chain.count
 
     @property
     def elapsed(self) -> float:
@@ -86,16 +83,10 @@ class WindowReader:
     def read_packed(self, packed: bytes) -> None:
         """The next of several windows. Raises InvalidMeasurement, and leaves it out, unless it is sound."""
         plan = self._chain.part_of(self.done + 1).plan
-        files = unpack(packed)
-        if self._latest is not None:
-            files |= _opened_with(self._latest.files, files)
-        jobs = [*plan.jobs, *(job for _, job in self._loads)]
-        transcript = self._latest = Transcript(self._board, jobs, files)
-        self.kernel_log = (self.kernel_log + files.get("kernel.log", b""))[-_KERNEL_LOG_BYTES:]
-        self._is_unkept |= "unkept" in transcript.log.remarks
+        transcript = self.packed.open(packed, [*plan.jobs, *(job for _, job in self._loads)])
         self.read([transcript])
-        if self._total.windows[-1].max >= self._highest:
-            self._worst, self._highest = transcript, self._total.windows[-1].max
+        if (maximum := self._total.windows[-1].max or 0) >= self._highest:
+            self._worst, self._highest = transcript, maximum
 
     def read(self, transcripts: Sequence[Transcript]) -> None:
         """The next window, as the supervisor of each peer and then that of the board saw it."""
@@ -105,14 +96,13 @@ class WindowReader:
         outcome = appraisal.outcome(part.plan, transcripts, self._blank.board.tuning)
         reading = HostReading.model_validate_json(own.files["reading"]) if "reading" in own.files else None
         figures = part.workload.evaluate(outcome) if reading is None else reading.measurement
-        measurement, judgement = self._judged(appraisal.applied_to(require_samples(figures)))
+        figures = with_growth_under_test(require_samples(figures), outcome)
+        measurement, judgement = self._judged(appraisal.applied_to(figures))
         if self._chain.count > 1:
             start, seconds = (
                 _sampling_time(part.plan, own) if reading is None else (reading.start, reading.seconds)
             )
-            # The board may have booted again since, so only what was read in the window is taken from it.
-            seen = appraisal.fingerprints[self._board].model_dump(include=_CONDITIONS)
-            board = self._blank.board.model_copy(update=seen)
+            board = conditions_of(appraisal.fingerprints[self._board], self._blank.board)
             measured = appraisal.measured_seconds or 0
             self._total.add(
                 measurement, board, start, seconds, part.plan.lead_in, measured, appraisal.load_cpus
@@ -131,7 +121,7 @@ class WindowReader:
 
     def _record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:
         if self._chain.count > 1:
-            return self._total.record(*notes, *([_UNKEPT] if self._is_unkept else []), failure=failure)
+            return self._total.record(*notes, *self.packed.notes, failure=failure)
         # A single window keeps its figures and its checks, even if it is invalid.
         appraisal, seen = self._appraisal, self._appraisal.fingerprints
         measurement = self._measurement or appraisal.applied_to(self._blank.measurement)
@@ -148,8 +138,8 @@ class WindowReader:
 
     def streamed_output(self) -> dict[str, bytes]:
         """What the jobs wrote in the last packed window, and in the worst."""
-        output = self._latest.job_output() if self._latest else {}
-        if self._worst is not None and self._worst is not self._latest:
+        output = self.packed.latest.job_output() if self.packed.latest else {}
+        if self._worst is not None and self._worst is not self.packed.latest:
             output |= {f"{title}, worst window": data for title, data in self._worst.job_output().items()}
         return output
 
@@ -173,15 +163,3 @@ def _sampling_time(plan: Plan, transcript: Transcript) -> tuple[float, float]:
     # A tool that is given a duration spends the rest of its time on starting and ending.
     lasted = times.seconds if plan.open_ended else min(times.seconds, plan.seconds)
     return (times.started or 0) + plan.lead_in, max(lasted - plan.lead_in, 0)
-
-
-def _opened_with(earlier: Mapping[str, bytes], files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """One window's last readings are the next one's first. That shortens the gap, and watches over it."""
-    heading, _, snapshots = files.get("snapshots", b"").partition(b"\n")
-    last_snapshot = earlier["snapshots"].rpartition(b" snapshot after\n")[2]
-    last_health = earlier["health"].split(b"\nend\n")[-2]
-    return {
-        "snapshots": heading + b"\n" + last_snapshot + snapshots,
-        "health": last_health + b"\nend\n" + files.get("health", b""),
-        "times.before": earlier.get("times.after", b""),
-    }

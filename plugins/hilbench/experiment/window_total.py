@@ -1,7 +1,7 @@
 """The running total of a long measurement. It keeps a few numbers for each window, and no window's output."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 from hilbench.errors import InvalidMeasurement
@@ -16,6 +16,26 @@ _AddValues = Callable[[Mapping[str, Quantity], Mapping[str, Quantity]], dict[str
 _LONGEST_GAP = 10
 _SPARE, _GAP_SHARE, _USUAL_GAP = 5, 0.1, 1
 _MOST_NOTES = 20
+_CONDITIONS = {"governors", "frequencies_khz", "temperatures_celsius"}
+
+
+class WindowNotes:
+    """The notes of many windows, each once."""
+
+    def __init__(self) -> None:
+        self._notes: dict[str, list[int]] = {}
+
+    def add(self, window: int, notes: Iterable[str]) -> None:
+        for note in notes:
+            if note in self._notes or len(self._notes) < _MOST_NOTES:
+                self._notes.setdefault(note, [window, 0])[1] += 1
+
+    def of(self, count: int) -> list[str]:
+        """For a run of so many windows."""
+        return [
+            note if times == count else f"in {_windows(first, times)}: {note}"
+            for note, (first, times) in self._notes.items()
+        ]
 
 
 class WindowTotal:
@@ -32,7 +52,7 @@ class WindowTotal:
         self._unplanned_gaps = 0.0
         self._total = blank.measurement
         self._board = blank.board
-        self._notes: dict[str, list[int]] = {}
+        self._notes = WindowNotes()
         self._origin = self._end = self._measured = 0.0
         self._load_cpus: set[int] = set()
 
@@ -66,7 +86,7 @@ class WindowTotal:
         self._require_slight(gap - lead_in)
         if self._total.latency is not None:
             window = self.including(window)
-            board = _spanning(self._board, board)
+            board = spanning(self._board, board)
         else:
             self._origin = start
         self._total, self._board, self._end = window, board, start + seconds
@@ -82,9 +102,7 @@ class WindowTotal:
                 max=max(one.max for one in series),
             )
         )
-        for note in window.notes:
-            if note in self._notes or len(self._notes) < _MOST_NOTES:
-                self._notes.setdefault(note, [len(self.windows), 0])[1] += 1
+        self._notes.add(len(self.windows), window.notes)
 
     def record(self, *notes: str, failure: str | None = None) -> Record:
         """Of the windows so far. Without a `failure`, the caller vouches that there were to be no more."""
@@ -125,11 +143,7 @@ class WindowTotal:
             for check in total.checks
             if not any(check.name == other.name for other in total.unobserved)
         ]
-        notes = [
-            note if times == done else f"in {_windows(first, times)}: {note}"
-            for note, (first, times) in self._notes.items()
-        ]
-        maxima = tuple((round(window.start + window.seconds, 2), window.max) for window in self.windows)
+        maxima = tuple((round(window.start + window.seconds, 2), window.max or 0) for window in self.windows)
         share = f"{done} of {self._count}" if done < self._count else done
         apart = "it does not add up over windows; give board.measure a window as long as the run"
         return Measurement(
@@ -144,7 +158,7 @@ class WindowTotal:
             unobserved=total.unobserved,
             notes=(
                 f"measured in {share} windows; {between}",
-                *notes,
+                *self._notes.of(done),
             ),
         )
 
@@ -153,7 +167,12 @@ def _windows(first: int, count: int) -> str:
     return f"window {first} and {count - 1} more" if count > 1 else f"window {first}"
 
 
-def _spanning(earlier: Fingerprint, later: Fingerprint) -> Fingerprint:
+def conditions_of(window: Fingerprint, board: Fingerprint) -> Fingerprint:
+    """The board may have booted again since, so only what was read in the window is taken from that."""
+    return board.model_copy(update=window.model_dump(include=_CONDITIONS))
+
+
+def spanning(earlier: Fingerprint, later: Fingerprint) -> Fingerprint:
     return later.model_copy(
         update={
             "frequencies_khz": _widened(earlier.frequencies_khz, later.frequencies_khz),

@@ -55,9 +55,9 @@ class WindowSummary(Model):
     seconds: float
     gap: float
     """Since the window before it ended. Nothing was measured meanwhile."""
-    count: int
-    max: int | float
-    """In the latency's unit."""
+    count: int | None = None
+    max: int | float | None = None
+    """In the latency's unit. Both are None where the jobs ran on through the windows."""
 
 
 class Record(Model):

@@ -30,6 +30,8 @@ class Chain:
     parts: tuple[Part, ...]
     can_stop: bool = True
     """A broken maximum can end the run early, which needs a workload whose windows add up."""
+    is_continuous: bool = False
+    """Its one part's jobs are started once, and run through all the windows. Their count is an estimate."""
 
     @property
     def count(self) -> int:
@@ -45,6 +47,8 @@ class Chain:
 
     def seconds_from(self, window: int) -> float:
         """How long that window and those after it are planned to last."""
+        if self.is_continuous:
+            return self.parts[0].plan.seconds * max(1 - (window - 1) / self.count, 0)
         seconds, last = 0.0, 0
         for part in self.parts:
             last += part.count
@@ -65,15 +69,24 @@ def parse_window(text: str) -> float:
 
 def cut(board: Site, workload: Workload, plan: Plan, needs: Needs, window: float | None) -> Chain | None:
     """None for a workload that cannot be cut. A short run gives a chain of one window."""
-    count = min(
-        math.ceil((plan.seconds - plan.lead_in) / (window or _usual_window(plan, needs))), _MOST_WINDOWS
-    )
-    pieces = workload.split(max(count, 1))
+    pieces = workload.split(_count(plan, window or _usual_window(plan, needs)))
     if not pieces or any(job.on is not None for job in plan.jobs):
         return None
     if sum(times for _, times in pieces) == 1:
         return Chain((Part(workload, plan, 1),))
     return Chain(tuple(Part(piece, piece.plan(board, needs), times) for piece, times in pieces))
+
+
+def uncut(workload: Workload, plan: Plan, window: float | None) -> Chain:
+    """For jobs that are started only once. A long run still has windows, if the workload can be read so."""
+    count = _count(plan, window or _usual_window(plan, Needs()))
+    if count > 1 and plan.apparatus is None and workload.interim():
+        return Chain((Part(workload, plan, count),), can_stop=False, is_continuous=True)
+    return Chain((Part(workload, plan, 1),), can_stop=False)
+
+
+def _count(plan: Plan, window: float) -> int:
+    return max(min(math.ceil((plan.seconds - plan.lead_in) / window), _MOST_WINDOWS), 1)
 
 
 def _usual_window(plan: Plan, needs: Needs) -> float:

@@ -130,8 +130,10 @@ class Follower:
     def _fetch_windows(self) -> None:
         """Those that the heartbeats did not bring."""
         with suppress(FolderGone):
-            while self._stream is not None and (files := self.fetch([f"window.{self._stream.next}"])):
-                self._stream.accept(*files.values())
+            while self._stream is not None and (
+                files := self.fetch([f"{folder}window.{self._stream.next}" for folder in ("", "kept/")])
+            ):
+                self._stream.accept(next(iter(files.values())))
 
     def _on_beat(self, payload: bytes) -> None:
         self._hears_beats = True

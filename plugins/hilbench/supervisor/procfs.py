@@ -9,7 +9,8 @@ from hilbench.workloads.thread_span import parse_cpus
 
 _TICKS_PER_SECOND = 100  # USER_HZ: the same on every architecture that boards have
 POLICIES = {0: "other", 1: "fifo", 2: "rr", 3: "batch", 5: "idle", 6: "deadline"}
-_LINE = re.compile(r"/proc/(\d+)(?:/task/(\d+))?/(stat|status|environ):(.*)")
+_LINE = re.compile(r"/proc/(\d+)(?:/task/(\d+))?/(stat|status|environ|io):(.*)")
+_INTERFACE = re.compile(r"/proc/net/dev: *([^ :]+): *(\d+) ")
 _STAT = re.compile(r"\d+ \((.*)\) (\S)((?: -?\d+){38,}) ?")
 
 
@@ -33,16 +34,22 @@ def parse_snapshot(noted: float, lines: Iterable[str], sessions: Mapping[int, in
     threads: defaultdict[int, dict[int, _Stat]] = defaultdict(dict)
     statuses: defaultdict[int, dict[str, str]] = defaultdict(dict)
     jobs: dict[int, int] = {}
+    read: dict[int, int] = {}
+    received: dict[str, int] = {}
     for line in lines:
         if line.startswith("/proc/uptime:"):
             uptime = float(line.partition(":")[2].split()[0])
         elif line.startswith("/proc/stat:cpu"):
             number, *ticks = map(int, line.removeprefix("/proc/stat:cpu").split())
             cores[number] = _core(ticks)
+        elif match := _INTERFACE.match(line):
+            received[match[1]] = int(match[2])
         elif match := _LINE.fullmatch(line):
             pid, task, kind, text = int(match[1]), match[2], match[3], match[4]
             if kind == "environ":
                 jobs[pid] = int(text.rpartition(".")[2])
+            elif kind == "io":
+                read[pid] = int(text.rpartition(" ")[2])
             elif kind == "status":
                 key, _, value = text.partition(":")
                 statuses[int(task)][key] = value.strip()
@@ -52,10 +59,11 @@ def parse_snapshot(noted: float, lines: Iterable[str], sessions: Mapping[int, in
         uptime,
         cores,
         tuple(
-            _process(pid, stat, sessions.get(jobs.get(pid, -1), stat.field(6)), threads[pid], statuses)
+            _process(pid, stat, sessions.get(jobs.get(pid, -1), stat.field(6)), threads[pid], statuses, read)
             for pid, stat in processes.items()
             if stat.state not in "ZX"
         ),
+        received,
     )
 
 
@@ -70,6 +78,7 @@ def _process(
     session: int,
     threads: Mapping[int, _Stat],
     statuses: Mapping[int, Mapping[str, str]],
+    read: Mapping[int, int],
 ) -> Process:
     def memory(key: str) -> int:
         return int(statuses[pid].get(key, "0").split()[0]) * 1024
@@ -90,6 +99,7 @@ def _process(
         rss_peak=memory("VmHWM"),
         # A thread without a status ended between the two reads.
         threads=tuple(_thread(tid, threads[tid], statuses[tid]) for tid in sorted(threads) if statuses[tid]),
+        bytes_read=read.get(pid),
     )
 
 

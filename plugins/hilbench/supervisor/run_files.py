@@ -1,5 +1,6 @@
 """Writes a plan out as the files that the supervisor reads."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -70,20 +71,24 @@ def run_files(
 
     # Late enough for a tool to have set its threads up, and well before a short run's end.
     early = min(2.0, plan.seconds / (4 if plan.open_ended else 2))
+    cut_every = plan.seconds / chain.count if chain and chain.is_continuous else 0
+    # A window's ends are snapshots too.
+    snapshot_every = 0 if 0 < cut_every <= (plan.snapshot_every or 0) else plan.snapshot_every or 0
     variables: dict[str, object] = {
         **others,
         "run": run_id,
         "windows": 0 if chain is None else chain.count,
         "shortest": 0 if chain is None or held else int(chain.parts[-1].plan.seconds / (1 + plan.open_ended)),
-        "window_files": " ".join(["reading", *job_files(jobs, background=False)]),
+        "cut_every": _milliseconds(cut_every),
+        **_output_variables(jobs, is_continuous=cut_every > 0),
         "background": numbers(background=True),
         "measuring": numbers(background=False),
         "any_status": " ".join(str(number) for number, job in enumerate(jobs) if job.any_status),
         "watch": "" if held else " ".join(str(int(pid)) for pid in plan.watch),
         "warm_up": 0 if held else _milliseconds(plan.warm_up),
         "length": -1 if held else _milliseconds(plan.seconds),
-        "first_snapshot": _milliseconds(plan.snapshot_every or (0 if held else early)),
-        "snapshot_every": _milliseconds(plan.snapshot_every or 0),
+        "first_snapshot": _milliseconds(snapshot_every or (0 if held else early)),
+        "snapshot_every": _milliseconds(snapshot_every),
         "gauge_every": f"{plan.seconds / _GAUGE_READINGS:.2f}",
         "job_deadline": _milliseconds(job_deadline(plan)),
         "deadline": _milliseconds(deadline),
@@ -91,6 +96,7 @@ def run_files(
     files = {}
     scratch = []
     for number, job in enumerate(jobs):
+        variables[f"notable_{number}"] = job.notable
         variables[f"signal_{number}"] = job.stop_signal
         variables[f"processes_{number}"] = job.ready_processes
         variables[f"patience_{number}"] = _milliseconds(job.ready_timeout)
@@ -111,6 +117,21 @@ def run_files(
     files["scratch"] = "".join(f"{directory}\n" for directory in scratch)
     files["plan"] = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in variables.items())
     return files
+
+
+def _output_variables(jobs: Sequence[Job], *, is_continuous: bool) -> dict[str, str]:
+    """What becomes of the jobs' files at the end of each window."""
+    files: dict[str, list[str]] = {"streams": [], "progress": [], "logs": []}
+    for number, job in enumerate(jobs):
+        if is_continuous:
+            files["streams"] += [f"{number}/{name}" for name in job.streams]
+            files["progress"] += [f"{number}/{name}" for name in job.progress]
+        if is_continuous or job.background:
+            logs = (posixpath.normpath(f"{number}/{name}") for name in job.logs if name not in job.streams)
+            files["logs"] += [path for path in logs if path not in files["logs"]]
+    sent = [path for paths in files.values() for path in paths if path[0].isdigit()]
+    files["window_files"] = sent if is_continuous else ["reading", *job_files(jobs, background=False)]
+    return {variable: " ".join(names) for variable, names in files.items()}
 
 
 def _later_windows(job: Job, chain: Chain | None) -> str:

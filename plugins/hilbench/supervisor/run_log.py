@@ -35,7 +35,7 @@ class RunLog:
     done: bool = False
     survivors: bool = False
     remarks: dict[str, str] = field(default_factory=dict)
-    """What else it noted: `cooled`, `heat`, `throttled`, `unkept`, `watching` and `unpinned`."""
+    """What else it noted: `cooled`, `heat`, `throttled`, `last`, `unkept`, `watching` and `unpinned`."""
     snapshots: list[tuple[str, float, list[str]]] = field(default_factory=list)
 
     @property
@@ -67,7 +67,7 @@ class RunLog:
             self.ending, self.culprit = words[0], int(words[1]) if words[1:] else None
         elif event == "sealed" and self.ending is None:  # the end of one window of a chain
             self.ending, self.done = "complete", True
-        elif event in ("cooled", "heat", "throttled", "unkept", "watching", "unpinned", "tied"):
+        elif event in ("cooled", "heat", "throttled", "last", "unkept", "watching", "unpinned", "tied"):
             self.remarks[event] = " ".join(words)
         self.done |= event == "done"
         self.survivors |= event == "survivors"

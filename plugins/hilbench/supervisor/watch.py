@@ -47,8 +47,8 @@ def parse_watch(text: str, window: Window, measuring: Sequence[JobLog]) -> Watch
     looks, first, last, gap, delay, unwatched, resumed = map(float, ending.split()[1:])
     opened, closed = window.before.uptime, window.after.uptime
     # On a slow board, the snapshots and the start of the jobs take a good part of a short window.
-    began = min((job.started for job in measuring if job.started), default=opened)
-    ended = max((job.ended for job in measuring if job.ended), default=closed)
+    began = max(min((job.started for job in measuring if job.started), default=opened), opened)
+    ended = max((job.ended or closed for job in measuring), default=closed)
     edges = (min(first, ended) - began, ended - max(last, began)) if looks else (ended - began,)
     # A process that left its job's session still belongs to the job.
     sessions = {p.id: p.session for s in (window.before, *window.during, window.after) for p in s.processes}

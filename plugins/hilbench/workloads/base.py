@@ -1,9 +1,9 @@
 """The two things that a board can be asked to run: a workload, which measures, and a load, which disturbs."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from pydantic import BaseModel
 
@@ -29,6 +29,18 @@ class Needs:
     """Microseconds. A tool that can stop at the first sample above this should."""
     traced: bool = False
     """The kernel is tracing, and the tool should stop that too."""
+
+
+class Interim(NamedTuple):
+    """How to read a long run whose jobs go on through all of its windows.
+
+    Both get the run so far as one window. Of a job's `streams` they get only what is new.
+    """
+
+    so_far: Callable[[Outcome], Measurement]
+    """After each window but the last. It sees the board's own jobs, and the plan as a plain `Plan`."""
+    final: Callable[[Outcome], Measurement]
+    """After the last, in place of `evaluate`."""
 
 
 class Workload(Settings):
@@ -61,6 +73,10 @@ class Workload(Settings):
     ) -> dict[str, Quantity]:
         """Those of the values that add up over the turns of `split`. `so_far` is empty for the first."""
         return {}
+
+    def interim(self) -> Interim | None:
+        """For one long run of a workload that must not be restarted. None keeps such a run in one window."""
+        return None
 
     def explain(self, job: JobOutcome) -> str | None:
         """The cause and remedy, if the messages of a job that failed are known to this workload."""

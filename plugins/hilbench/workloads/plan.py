@@ -44,6 +44,17 @@ class Job:
     """Seconds. Each thread but a process's first works so often, and no figure would show a long rest."""
     auxiliary: bool = False
     """It only observes, so it stays off the measured CPUs."""
+    streams: Sequence[str] = ()
+    """`stdout` or `stderr`. In a continuous run, each window takes what was written there off the board."""
+    progress: Sequence[str] = ()
+    """Small files that the job writes anew, and renames into place, for each line on the pipe NAME.request.
+
+    The pipe exists only in a continuous run, where each window brings these files.
+    """
+    logs: Sequence[str] = ("stderr",)
+    """Files or shell patterns to which it only appends messages. A long run may leave their middle out."""
+    notable: str = ""
+    """An extended regular expression for the lines of those that must stay."""
     versions: Mapping[str, str] = field(default_factory=dict)
     """For the fingerprint: the version of each program that `Site.tool` was not asked about."""
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from typing import ClassVar
 
 from pydantic import Field, model_validator
@@ -11,7 +12,7 @@ from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.payloads import payload
-from hilbench.workloads.base import Needs, Workload
+from hilbench.workloads.base import Interim, Needs, Workload
 from hilbench.workloads.cost.census import Census, read_census
 from hilbench.workloads.formats import read_output
 from hilbench.workloads.formats.perf import scaling_notes
@@ -76,20 +77,28 @@ class ProcessCost(Workload):
         )
 
     def evaluate(self, outcome: Outcome) -> Measurement:
-        def members(snapshot: Snapshot) -> list[Process]:
-            if self.command:
-                return outcome.jobs["command"].processes(snapshot)
-            return [process for process in snapshot.processes if process.id in outcome.plan.watch]
-
-        window, census_job = outcome.window, outcome.jobs["census"]
-        present = {str(process.id) for process in members(window.before)}
-        if dead := [root for root in census_job.job.argv[4:] if root not in {*present, _PID_FILE}]:
-            raise SoftwareCrash(f"process {dead[0]} died before the window opened")
-        usage = process_usage(window, members, tool=self.tool, children_may_end=self.children_may_end)
-        census = read_census(census_job.text())
-        unseen = census.members - {process.id for process in members(window.after)}
+        usage, census = self._usage(outcome), read_census(outcome.jobs["census"].text())
+        unseen = census.members - {process.id for process in self._members(outcome, outcome.window.after)}
         usage = _with_census(usage, census, complete=not unseen)
         return self._with_perf(usage, outcome.jobs.get("perf"))
+
+    def interim(self) -> Interim:
+        return Interim(self._usage, self.evaluate)
+
+    def _members(self, outcome: Outcome, snapshot: Snapshot) -> list[Process]:
+        if self.command:
+            return outcome.jobs["command"].processes(snapshot)
+        return [process for process in snapshot.processes if process.id in outcome.plan.watch]
+
+    def _usage(self, outcome: Outcome) -> Measurement:
+        """As far as the snapshots tell."""
+        window, members = outcome.window, partial(self._members, outcome)
+        present = {str(process.id) for process in members(window.before)}
+        if dead := [
+            root for root in outcome.jobs["census"].job.argv[4:] if root not in {*present, _PID_FILE}
+        ]:
+            raise SoftwareCrash(f"process {dead[0]} died before the window opened")
+        return process_usage(window, members, tool=self.tool, children_may_end=self.children_may_end)
 
     def _command_job(self) -> Job:
         # What it prints could fill the board's memory; its errors are kept to explain a death.

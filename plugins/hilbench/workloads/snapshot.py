@@ -1,7 +1,7 @@
 """A board's processes and cores at one moment, from /proc. Times are in seconds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Process:
     rss_peak: int
     """Bytes, since the process started."""
     threads: tuple[Thread, ...]
+    bytes_read: int | None = None
+    """From files, pipes and sockets, since it started. None where the kernel does not count them."""
 
 
 @dataclass(frozen=True)
@@ -77,3 +79,5 @@ class Snapshot:
     cores: Mapping[int, Core]
     processes: tuple[Process, ...]
     """Those of the jobs, and those that the plan watches. Zombies are left out."""
+    received: Mapping[str, int] = field(default_factory=dict)
+    """Bytes that have arrived on each network interface, headers included."""

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.cost.growth import with_growth
-from hilbench.workloads.outcome import Window
+from hilbench.workloads.outcome import Outcome, Window
 from hilbench.workloads.snapshot import Process, Snapshot, Thread
 
 Members = Callable[[Snapshot], Sequence[Process]]
@@ -60,6 +61,22 @@ def process_usage(
         reason = f"{gone[0].name} ended, and no measured process waited for it and inherited its CPU time"
         measurement = without(measurement, ["cpu"], reason)
     return measurement
+
+
+def usage_so_far(outcome: Outcome, tool: str) -> Measurement:
+    """The cost of the jobs under test, in the part of a run in which all of them were there."""
+    jobs, window = [job for job in outcome.jobs.values() if job.job.under_test], outcome.window
+    snapshots = (window.before, *window.during, window.after)
+    present = [snapshot for snapshot in snapshots if all(job.processes(snapshot) for job in jobs)]
+    if not jobs or len(present) < 2 or present[-1].uptime <= present[0].uptime:
+        return Measurement(tool=tool)
+    usage = process_usage(
+        replace(window, before=present[0], during=tuple(present[1:-1]), after=present[-1]),
+        lambda snapshot: [process for job in jobs for process in job.processes(snapshot)],
+        tool=tool,
+    )
+    # The supervisor sees to it that the jobs live, and their children may come and go.
+    return usage.replace(checks=())
 
 
 def without(measurement: Measurement, names: Iterable[str], reason: str) -> Measurement:

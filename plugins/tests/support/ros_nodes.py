@@ -21,12 +21,15 @@ from std_msgs.msg import Int64, String
 rclpy.init()
 node = rclpy.create_node("beat")
 defaults = {"die_after": 0.0, "age": 0.0, "silent": False, "once": "", "label": "", "gains": [0.5]}
-defaults |= {"bulky": False, "hang": 0.0, "send_every": 1, "beat.period": 0.02}
+defaults |= {"bulky": False, "hang": 0.0, "send_every": 1, "beat.period": 0.02, "leak": 0}
 option = {name: node.declare_parameter(name, value).value for name, value in defaults.items()}
 print("label is", repr(option["label"]), flush=True)
 stamped, unstamped = (node.create_publisher(Imu, name, 10) for name in ("stamped", "zero_stamp"))
 plain = node.create_publisher(Int64, "plain", 10)
 heard, beats = None, 0
+if option["leak"]:
+    kept = []
+    node.create_timer(0.1, lambda: kept.append(b"x" * (option["leak"] // 10)))
 if option["bulky"]:
     qos = rclpy.qos.QoSProfile(depth=10, deadline=rclpy.duration.Duration(seconds=1))
     bulky = node.create_publisher(String, "bulky", qos)

@@ -35,7 +35,7 @@ MEMBERS = {
     " instrument",
     "Stress": "fitted",
     "Variant": "but",
-    "Workload": "plan evaluate explain split",
+    "Workload": "plan evaluate explain split interim",
 }
 _SET_WHEN_MADE = {"Board.name", "Board.options", "Result.record"}
 

@@ -108,15 +108,16 @@ def _show(run: "SavedRecord") -> bool:
     subject = run.test + (f", {record.name}" if record.name else "")
     where = record.board.place or record.board.name
     click.echo(f"{subject}: {measurement.tool} on {where}, started {record.started:%Y-%m-%d %H:%M:%S} UTC")
-    if measurement.latency is not None:
+    if measurement.latency is not None and any(window.max is not None for window in record.windows):
         numbered = list(enumerate(record.windows, 1))
-        worst = sorted(numbered, key=lambda each: -each[1].max)[:_WINDOWS_SHOWN]
+        worst = sorted(numbered, key=lambda each: -(each[1].max or 0))[:_WINDOWS_SHOWN]
         click.echo(f"{'window':>6}{'start, s':>11}{'length, s':>11}{'gap, s':>8}{'samples':>12}  max")
         for number, window in sorted(worst, key=lambda each: each[0]):
             times = f"{window.start:11.2f}{window.seconds:11.2f}{window.gap:8.2f}"
             click.echo(f"{number:6}{times}{window.count:12}  {window.max:.10g} {measurement.latency.unit}")
         if len(worst) < len(numbered):
             click.echo(f"(the worst {len(worst)} of {len(numbered)}; --json has them all)")
+    if record.windows:
         print_table(measurement, [], all_metrics(measurement))
     labels = [VIRTUAL] if record.board.virtual else []
     for line in [*measurement.faults, *labels, "nothing was judged against a budget"]:

@@ -39,11 +39,11 @@ def gather(
     for name, each in given.items():
         try:
             if each.is_list or len(each.items) != 1 or name == "latency":
-                distributions[name] = _samples(name, each.items, units.get(name, ""))
+                distributions[name] = samples_of(name, each.items, units.get(name, ""))
             else:
                 values[name] = _value(name, each.items[0], units.get(name, ""))
         except InputError as error:
-            unavailable[name] = f"{name} has no usable figure: {error}"
+            unavailable[name] = unusable(name, error)
     return Measurement(
         tool=tool,
         latency=distributions.pop("latency", None),
@@ -51,6 +51,10 @@ def gather(
         values=values,
         unavailable=unavailable,
     )
+
+
+def unusable(name: str, error: InputError) -> str:
+    return f"{name} has no usable figure: {error}"
 
 
 def _require_name(name: str, unit: str) -> None:
@@ -72,7 +76,8 @@ def _value(name: str, item: object, unit: str) -> Quantity:
     return Quantity(value=number, unit=its_unit)
 
 
-def _samples(name: str, items: Sequence[object], unit: str) -> Latency:
+def samples_of(name: str, items: Sequence[object], unit: str, kept_in: str | None = None) -> Latency:
+    """`unit` is that of bare numbers, and `kept_in` that of earlier samples. Raises InputError."""
     if not items:
         raise InputError("there are no samples")
     seen: Counter[tuple[int | float, str]] = Counter()
@@ -81,10 +86,13 @@ def _samples(name: str, items: Sequence[object], unit: str) -> Latency:
             seen[_number(item, unit)] += 1
         except InputError as error:
             raise InputError(f"in sample {place} of {len(items)}, {error}") from None
-    units = sorted({each for _, each in seen}, key=lambda each: (UNITS[each][1], each))
+    units = sorted(
+        {each for _, each in seen} | ({kept_in} if kept_in is not None else set()),
+        key=lambda each: (UNITS[each][1], each),
+    )
     if len({UNITS[each][0] for each in units}) > 1:
         raise InputError(f"its samples are in {' and '.join(each or 'no unit' for each in units)}")
-    finest = units[0]
+    finest = units[0] if kept_in is None else kept_in
     counts: Counter[int | float] = Counter()
     for (number, its_unit), times in seen.items():
         counts[number if its_unit == finest else Quantity(value=number, unit=its_unit).to(finest)] += times

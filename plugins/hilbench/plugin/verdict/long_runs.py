@@ -11,9 +11,12 @@ from hilbench.plugin.collection.selection import full_name
 
 if TYPE_CHECKING:
     from hilbench.experiment.host_checkpoint import HostCheckpoint
+    from hilbench.measurement.measurement import Measurement
     from hilbench.measurement.record import Record
 
 _COPIES = pytest.StashKey[dict[str, "HostCheckpoint"]]()
+_HEADLINES = ("throughput", "rate", "cpu", "rss.max", "rss.growth", "temperature.max")
+_MOST_HEADLINES = 6
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -22,7 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--hil-window",
         type=_seconds,
         metavar="TIME",
-        help="cut latency measurements into windows of at most this length, such as 5min"
+        help="cut measurements into windows of at most this length, such as 5min"
         " (default: 10 s to 1 min, for runs of 30 s or more)",
     )
     group.addoption(
@@ -64,14 +67,26 @@ def _save(item: pytest.Item, record: "Record") -> str:
 
 def _progress(record: "Record", count: int, seconds_left: float) -> str:
     left, latency = timedelta(seconds=round(seconds_left)), record.measurement.latency
-    if latency is None:
+    if not record.windows:
         return f"measuring for {left} in {count} windows"
-    maxima = [window.max for window in record.windows]
+    maxima = [window.max for window in record.windows if window.max is not None]
+    if latency is None or not maxima:
+        return f"window {len(record.windows)}/{count}{_so_far(record.measurement)}; {left} left"
     worst = max(maxima)
     return (
         f"window {len(maxima)}/{count}, max {maxima[-1]:.10g} {latency.unit};"
         f" worst so far {worst:.10g} {latency.unit}, in window {maxima.index(worst) + 1}; {left} left"
     )
+
+
+def _so_far(measurement: "Measurement") -> str:
+    from hilbench.measurement.metrics import all_metrics
+    from hilbench.report.rows import rounded
+
+    figures = all_metrics(measurement)
+    names = [*(f"{name}.max" for name in ("latency", *measurement.distributions)), *_HEADLINES]
+    shown = [f"{name} {rounded(figures[name])}" for name in names if name in figures and "[" not in name]
+    return f", so far {', '.join(shown[:_MOST_HEADLINES])}" if shown else ""
 
 
 def _seconds(text: str) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from hilbench.measurement.measurement import Measurement, Range
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.cost.slope import trend
-from hilbench.workloads.outcome import Window
+from hilbench.workloads.outcome import Outcome, Window
 from hilbench.workloads.snapshot import MemoryLook, ProcessMemory
 
 GROWTH = "rss.growth"
@@ -42,6 +42,17 @@ def with_growth(
         ranges=measurement.ranges | ranges,
         unavailable=measurement.unavailable | unavailable,
     )
+
+
+def with_growth_under_test(measurement: Measurement, outcome: Outcome) -> Measurement:
+    """Of the board's own jobs under test together, unless the workload has seen to that name."""
+    window = outcome.window
+    jobs = [job for job in outcome.jobs.values() if job.job.under_test and job.job.on is None]
+    if not jobs or GROWTH in (*measurement.values, *measurement.unavailable, *measurement.distributions):
+        return measurement
+    snapshots = (window.before, *window.during, window.after)
+    family = {process.id for job in jobs for snapshot in snapshots for process in job.processes(snapshot)}
+    return with_growth(measurement, window, family | {job.session or 0 for job in jobs}, {})
 
 
 def _with_descendants(look: MemoryLook, family: Collection[int], strangers: Collection[int]) -> set[int]:

@@ -1,6 +1,7 @@
 """TCP bandwidth into a board: iperf3 servers on its peer send, and reverse clients on the board receive."""
 
 import ipaddress
+import math
 import re
 from typing import ClassVar
 
@@ -9,10 +10,10 @@ from typing_extensions import Self
 
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement
-from hilbench.workloads.base import Needs, Workload
+from hilbench.workloads.base import Interim, Needs, Workload
 from hilbench.workloads.formats.network.iperf3 import ran_to_the_end, read_run
 from hilbench.workloads.formats.network.iperf3_run import Iperf3Run
-from hilbench.workloads.network.iperf3_totals import totals
+from hilbench.workloads.network.iperf3_totals import totals, totals_so_far
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.settings import DataRate, Duration, Size, amount, whole
@@ -20,8 +21,8 @@ from hilbench.workloads.site import Site
 
 _LONGEST_TEST = 86400
 _LARGEST_WRITE = 2**20
-_LONGEST_INTERVAL = 60
-_INTERVALS = 120
+_SHORTEST_LONG_RUN = 30
+_SNAPSHOTS = 60
 _USUAL_BUFFER_LIMIT = 212992
 _SOCKETS = "/proc/net/tcp /proc/net/tcp6"
 _LINK_SPEED = (
@@ -83,7 +84,8 @@ class Iperf3(Workload):
             jobs.append(Job(f"sender-{number}", [*server, *at], background=True, on=peer, ready=listening))
             jobs.append(Job(f"receiver-{number}", [*client, *at]))
         # Some versions exit 0 after an error. Their own words explain that better than a short window.
-        return Plan(jobs, seconds, open_ended=True)
+        every = math.ceil(seconds / _SNAPSHOTS) if seconds >= _SHORTEST_LONG_RUN else None
+        return Plan(jobs, seconds, open_ended=True, snapshot_every=every)
 
     def evaluate(self, outcome: Outcome) -> Measurement:
         runs = [self._read(outcome.jobs[f"receiver-{number}"]) for number in range(self.receivers)]
@@ -93,6 +95,9 @@ class Iperf3(Workload):
         checks = [check for run in runs for check in (*ran_to_the_end(run), *self._took_effect(run))]
         verdicts = {check.name: check for check in sorted(checks, key=lambda check: not check.passed)}
         return totals(runs, outcome, link, paced or None).with_checks(*verdicts.values())
+
+    def interim(self) -> Interim:
+        return Interim(lambda outcome: totals_so_far(outcome, self.receivers), self.evaluate)
 
     def explain(self, job: JobOutcome) -> str | None:
         said = re.search(r'"error":\s*"(.*)"|iperf3: (.*)', job.text() + job.text("stderr"))
@@ -110,7 +115,8 @@ class Iperf3(Workload):
             raise InvalidMeasurement(f"{job.job.name}: {self.explain(job) or error}") from None
 
     def _client_options(self, seconds: int) -> list[str]:
-        interval = min(_LONGEST_INTERVAL, max(seconds // _INTERVALS, 1 if seconds > 5 else 0.5))
+        # iperf3 keeps every interval in memory until it ends, so a long run's timeline is from snapshots.
+        interval = 0 if seconds >= _SHORTEST_LONG_RUN else 1 if seconds > 5 else 0.5
         options = ["--time", str(seconds), "--interval", str(interval), "--get-server-output"]
         sizes = ("--length", self.write_size, "B"), ("--window", self.socket_buffer, "B")
         for option, setting, unit in (*sizes, ("-b", self.bitrate, "bit/s")):

@@ -7,6 +7,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.network.iperf3 import timeline
 from hilbench.workloads.formats.network.iperf3_run import Iperf3Run
 from hilbench.workloads.network.bottleneck import Cores, likely_bottleneck
+from hilbench.workloads.network.traffic import counted_traffic
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.usage import core_usage
 
@@ -25,9 +26,12 @@ def totals(
     if len(runs) > 1 and window - longest > max(_STAGGER_SECONDS, _STAGGER_SHARE * longest):
         total = sum(run.flow.received * run.flow.seconds for run in runs) / window
         notes.append(f"the receivers did not all run at once, so the total is over the whole {window:.1f} s")
-    named = {"throughput": total, "throughput.slowest": min(rates)}
-    named |= {f"throughput[{number}]": rate for number, rate in enumerate(rates)}
-    values = {name: Quantity(value=round(rate / 1e6, 6), unit="Mbit/s") for name, rate in named.items()}
+    values = _throughputs(total, rates)
+    timelines = _timelines(runs)
+    if outcome.plan.snapshot_every:
+        traffic = counted_traffic(outcome, len(runs))
+        timelines = traffic.timelines
+        notes += traffic.notes
     if all(run.cpu is not None for run in runs):
         values["cpu"] = Quantity(value=round(sum(run.cpu or 0 for run in runs), 2), unit="%")
     values |= _retransmits(runs)
@@ -47,9 +51,27 @@ def totals(
         tool="iperf3",
         values=values,
         unavailable={name: reason for name, reason in reasons.items() if name not in values},
-        timelines=_timelines(runs),
+        timelines=timelines,
         notes=(f"likely bottleneck: {cause}", *notes),
     )
+
+
+def totals_so_far(outcome: Outcome, receivers: int) -> Measurement:
+    """iperf3 reports only as it ends, so these are the kernel's counts."""
+    traffic = counted_traffic(outcome, receivers)
+    values = {} if traffic.total is None else _throughputs(traffic.total, traffic.each)
+    return Measurement(
+        tool="iperf3",
+        values=values | _core_values(core_usage(outcome.window)),
+        timelines=traffic.timelines,
+        notes=traffic.notes,
+    )
+
+
+def _throughputs(total: float, rates: Sequence[float]) -> dict[str, Quantity]:
+    named = {"throughput": total, **({"throughput.slowest": min(rates)} if rates else {})}
+    named |= {f"throughput[{number}]": rate for number, rate in enumerate(rates)}
+    return {name: Quantity(value=round(rate / 1e6, 6), unit="Mbit/s") for name, rate in named.items()}
 
 
 def _retransmits(runs: Sequence[Iperf3Run]) -> dict[str, Quantity]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -23,11 +23,11 @@ _JSON = re.compile(r'(?:\[\s*)?\{\s*"')
 _NO_SAMPLE = object()
 
 
-def json_in(text: str) -> list[Any]:
+def json_in(text: str, *, is_whole_output: bool = True) -> list[Any]:
     """Every document, whatever stands between them. One that was passed over might be the worst sample."""
     decoder = json.JSONDecoder(object_pairs_hook=partial(unique_keys, ()))
     with suppress(ValueError, RecursionError):
-        if isinstance(whole := decoder.decode(text), list):
+        if is_whole_output and isinstance(whole := decoder.decode(text), list):
             return [whole]
     found, end = [], 0
     while start := _JSON.search(text, end):
@@ -43,6 +43,19 @@ def json_in(text: str) -> list[Any]:
     return found
 
 
+def end_of_whole_json(text: str) -> int:
+    """Where a document begins that the text, which ends with a line, has only the start of. Or its end."""
+    decoder, end = json.JSONDecoder(), 0
+    while start := _JSON.search(text, end):
+        try:
+            end = decoder.raw_decode(text, start.start())[1]
+        except json.JSONDecodeError as error:
+            return len(text) if text[error.pos :].strip() else start.start()
+        except (ValueError, RecursionError):
+            break  # `json_in` will say what is wrong
+    return end + len(text[end:].rstrip("[{ \t\n")) if text.rstrip().endswith(("[", "{")) else len(text)
+
+
 def from_json(found: Iterable[Any]) -> dict[str, Given]:
     """Nested keys are joined with dots. A list without a key is named `samples`."""
     return _by_name(item for document in found for item in _walk("", document, False, 0))
@@ -56,12 +69,11 @@ def from_lines(text: str) -> dict[str, Given]:
     )
 
 
-def from_patterns(text: str, patterns: Sequence[str]) -> dict[str, Given]:
+def from_matches(matches: Iterable[re.Match[str]]) -> dict[str, Given]:
     """Each named group is a figure."""
     return _by_name(
         (name, value.strip(), False)
-        for pattern in patterns
-        for match in re.finditer(pattern, text, re.MULTILINE)
+        for match in matches
         for name, value in match.groupdict().items()
         if value is not None
     )

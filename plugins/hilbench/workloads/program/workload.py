@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -12,20 +13,18 @@ from typing_extensions import Self
 
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement
-from hilbench.measurement.own.figures import Given, gather
+from hilbench.measurement.own.tally import FigureTally
 from hilbench.measurement.quantity import Quantity, parse_unit
 from hilbench.measurement.spelling import nearest
-from hilbench.measurement.text import blocks_of
-from hilbench.workloads.base import Load, Needs, Workload
-from hilbench.workloads.formats import google_benchmark
-from hilbench.workloads.formats.terminal import clean
+from hilbench.workloads.base import Interim, Load, Needs, Workload
 from hilbench.workloads.outcome import JobOutcome, Outcome, Window
 from hilbench.workloads.plan import Job, Plan
-from hilbench.workloads.program import output
 from hilbench.workloads.program.sending import send
+from hilbench.workloads.program.stream import OutputStream
 from hilbench.workloads.settings import Count, Duration, amount
 from hilbench.workloads.site import Site
 from hilbench.workloads.snapshot import Snapshot
+from hilbench.workloads.usage import usage_so_far
 
 _STREAMS = ("stdout", "stderr")
 _MOST_UNREADABLE = 100
@@ -113,13 +112,25 @@ class Program(Workload, Load):
         if self.ready is not None:
             raise InputError("Program: ready is for a load; a measured program starts with the window")
         outputs = [] if self.output in _STREAMS else [self.output]
-        job = self._job(board, self.name, "", under_test=True, outputs=outputs)
+        streams = [] if outputs or self.read == "nothing" else [self.output]
+        job = self._job(board, self.name, "", under_test=True, outputs=outputs, streams=streams)
         seconds = amount(self.duration or self.usual_time, "s")
         return Plan([job], seconds, open_ended=self.duration is None, distribution=True)
 
     def evaluate(self, outcome: Outcome) -> Measurement:
+        return self._final(self._stream(), outcome)
+
+    def interim(self) -> Interim | None:
+        if self.duration is None and self.usual_time == type(self).model_fields["usual_time"].default:
+            return None  # nothing says that it will take long
+        if type(self).evaluate is not Program.evaluate:
+            return None  # a subclass's own checks need the whole output
+        stream = self._stream()
+        return Interim(partial(self._so_far, stream), partial(self._final, stream))
+
+    def _final(self, stream: OutputStream, outcome: Outcome) -> Measurement:
         job = outcome.jobs[self.name]
-        found = Measurement(tool=self.name) if self.read == "nothing" else self._figures(job)
+        found = Measurement(tool=self.name) if self.read == "nothing" else self._figures(stream, job)
         if any("elapsed" in names for names in (found.values, found.distributions, found.unavailable)):
             return found
         return found.replace(
@@ -173,21 +184,17 @@ class Program(Workload, Load):
             argv = ["sh", "-ec", "; ".join([*steps, f'exec "$@"{redirection}']), name, *argv]
         fields |= {"env": self.env, "keeps_placement": self.keeps_placement}
         if not self.ros:
-            return Job(name, argv, **fields)
+            return Job(name, argv, logs=_STREAMS, **fields)
         from hilbench.workloads.ros2.ros import Ros  # slow to import
 
         return Ros.of(board).stage().job(name, argv, **fields)
 
-    def _figures(self, job: JobOutcome) -> Measurement:
+    def _figures(self, stream: OutputStream, job: JobOutcome) -> Measurement:
         if self.output not in job.files:
             raise InvalidMeasurement(f"{self.name} did not write {self.output}: {job.last_words()}")
-        try:
-            found = self._read("".join(map(clean, blocks_of([job.files[self.output]]))))
-        except InvalidMeasurement as error:
-            raise InvalidMeasurement(f"in the {self.output} of {self.name}, {error}") from None
+        found = self._feed(stream, job, is_last=True)
         names = [*found.values, *found.distributions, *(["latency"] if found.latency else [])]
-        groups = [group for pattern in self._patterns for group in re.compile(pattern).groupindex]
-        for name in (*groups, *self.units):
+        for name in self._required:
             if name in found.unavailable:
                 raise InvalidMeasurement(f"in the {self.output} of {self.name}, {found.unavailable[name]}")
             if name not in names:
@@ -204,20 +211,34 @@ class Program(Workload, Load):
             tool=self.name, unavailable=dict([*found.unavailable.items()][:_MOST_UNREADABLE])
         )
 
-    def _read(self, text: str) -> Measurement:
-        if self.pattern is not None:
-            given = output.from_patterns(text, self._patterns)
-        elif self.read != "lines" and ((documents := output.json_in(text)) or self.read == "json"):
-            if len(documents) == 1 and google_benchmark.is_report(documents[0]):
-                return google_benchmark.measurement_of(documents[0], self.units)
-            given = output.from_json(documents)
-        else:
-            given = output.from_lines(text)
-        return gather(self.name, {name: self._warmed_up(each) for name, each in given.items()}, self.units)
+    @property
+    def _required(self) -> list[str]:
+        groups = [group for pattern in self._patterns for group in re.compile(pattern).groupindex]
+        return [*groups, *self.units]
 
-    def _warmed_up(self, given: Given) -> Given:
-        is_samples = given.is_list or len(given.items) > 1
-        return Given(given.items[self.skip_first :], is_list=True) if is_samples else given
+    def _stream(self) -> OutputStream:
+        return OutputStream(
+            self.read, self._patterns, lambda: FigureTally(self.units, self.skip_first, self._required)
+        )
+
+    def _feed(self, stream: OutputStream, job: JobOutcome, *, is_last: bool) -> Measurement:
+        """The figures so far."""
+        try:
+            stream.feed(job.files.get(self.output, b""), is_last=is_last)
+            for name in (name for name in self._required if name in stream.tally.unusable):
+                raise InvalidMeasurement(stream.tally.unusable[name])
+        except InvalidMeasurement as error:
+            raise InvalidMeasurement(f"in the {self.output} of {self.name}, {error}") from None
+        return stream.measurement(self.name)
+
+    def _so_far(self, stream: OutputStream, outcome: Outcome) -> Measurement:
+        usage, job = usage_so_far(outcome, self.name), outcome.jobs[self.name]
+        if not job.job.streams:
+            return usage
+        found = self._feed(stream, job, is_last=False)
+        return found.replace(
+            values=usage.values | found.values, ranges=usage.ranges, unavailable={}, timelines=usage.timelines
+        )
 
 
 def _words(command: object) -> object:

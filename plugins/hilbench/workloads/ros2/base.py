@@ -1,7 +1,9 @@
-"""What the ROS 2 workloads share: the middleware's known ways to fail."""
+"""What the ROS 2 workloads share: the middleware's known ways to fail, and long runs without a restart."""
 
-from hilbench.workloads.base import Workload
-from hilbench.workloads.outcome import JobOutcome
+from hilbench.measurement.measurement import Measurement
+from hilbench.workloads.base import Interim, Workload
+from hilbench.workloads.outcome import JobOutcome, Outcome
+from hilbench.workloads.usage import usage_so_far
 
 _EXPLANATIONS = {
     "ROUDI_STILL_RUNNING": "another RouDi is running on the board; stop it",
@@ -20,6 +22,12 @@ _EXPLANATIONS = {
 
 
 class RosWorkload(Workload):
+    def interim(self) -> Interim:
+        return Interim(self._so_far, self.evaluate)
+
+    def _so_far(self, outcome: Outcome) -> Measurement:
+        return usage_so_far(outcome, self.tool)
+
     def explain(self, job: JobOutcome) -> str | None:
         messages = job.text("stderr") + job.text()
         return next((cause for sign, cause in _EXPLANATIONS.items() if sign in messages), None)

@@ -16,9 +16,9 @@ from hilbench.workloads.ros2.bags.recorder import RECORDER_JOB, Recorder
 from hilbench.workloads.ros2.base import RosWorkload
 from hilbench.workloads.ros2.middleware import is_fast_dds
 from hilbench.workloads.ros2.pace import Share
-from hilbench.workloads.ros2.pipeline_report import TOPICS, PipelineReport, read_pipeline
+from hilbench.workloads.ros2.pipeline_report import TOPICS, PipelineReport, pipeline_so_far, read_pipeline
 from hilbench.workloads.ros2.ros import Ros
-from hilbench.workloads.ros2.run_report import REPORT, read_report
+from hilbench.workloads.ros2.run_report import PROGRESS, REPORT, read_report
 from hilbench.workloads.ros2.stage import RosJob
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.settings import Duration, amount, whole
@@ -90,6 +90,7 @@ class Pipeline(RosWorkload):
                 ready="[ -e ready ]",
                 ready_timeout=60,
                 outputs=[REPORT],
+                progress=[PROGRESS],
                 under_test=True,
             )
             for name, nodes in parts.items()
@@ -104,6 +105,12 @@ class Pipeline(RosWorkload):
             distribution=True,
             warm_up=amount(self.warm_up, "s"),
         )
+
+    def _so_far(self, outcome: Outcome) -> Measurement:
+        jobs = [job for job in outcome.jobs.values() if job.files.get(PROGRESS)]
+        flow = pipeline_so_far([read_report(PipelineReport, job, name=PROGRESS) for job in jobs])
+        cost = super()._so_far(outcome)
+        return cost.replace(latency=flow.latency, values=cost.values | flow.values)
 
     def evaluate(self, outcome: Outcome) -> Measurement:
         names = [

@@ -99,6 +99,18 @@ def read_pipeline(reports: Sequence[PipelineReport], *, intra_process: bool, lea
     ).with_checks(never_silent(quietest.name, quietest.longest_silence_ns, 1 / quietest.nominal))
 
 
+def pipeline_so_far(reports: Sequence[PipelineReport]) -> Measurement:
+    """Of a long run. Only the process with the control node need have reported."""
+    timed = [report for report in reports if report.latency and report.latency.count]
+    rates = {
+        f"topic[{name}].rate": Quantity(value=round(end.received / report.window.seconds, 3), unit="Hz")
+        for report in reports
+        for name, end in report.topics.items()
+        if end.received is not None and report.window.seconds > 0
+    }
+    return Measurement(tool="pipeline", latency=_latency(timed) if timed else None, values=rates)
+
+
 def _flow(name: str, reports: Sequence[PipelineReport]) -> _Flow:
     ends = [(report.topics[name], report.window.seconds) for report in reports if name in report.topics]
     sender = next(((end, seconds) for end, seconds in ends if end.published is not None), None)

@@ -11,6 +11,7 @@ from hilbench.workloads.outcome import JobOutcome
 from hilbench.workloads.usage import percent
 
 REPORT = "report.json"
+PROGRESS = "progress.json"
 _CHATTER_PER_SECOND = 50_000
 
 
@@ -59,12 +60,12 @@ class RunReport(Shape):
 R = TypeVar("R", bound=Shape)
 
 
-def read_report(shape: type[R], job: JobOutcome, *, finished: bool = True) -> R:
+def read_report(shape: type[R], job: JobOutcome, *, finished: bool = True, name: str = REPORT) -> R:
     """Raises InvalidMeasurement unless the process wrote one, and with `finished`, finished its part."""
-    if not job.files.get(REPORT):
+    if not job.files.get(name):
         raise InvalidMeasurement(f"{job.job.name} wrote no report: {job.last_words()}")
     try:
-        document = json.loads(job.text(REPORT))
+        document = json.loads(job.text(name))
     except ValueError:
         raise InvalidMeasurement(
             f"the report of {job.job.name} is damaged; is the board's disk full?"

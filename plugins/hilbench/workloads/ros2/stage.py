@@ -9,6 +9,10 @@ from hilbench.workloads.ros2.process_monitor import MONITOR_JOB, PEER_MONITOR_JO
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.site import Site
 
+# Nodes write each message to ROS_LOG_DIR too, which is ros2/log in the work folder.
+_LOGS = ("stdout", "stderr", "../../ros2/log/*.log", "../../ros2/log/*/*.log")
+_OF_LAUNCH = "]: process |]: exception occurred|]: sending signal|Failed to load node"
+
 
 @dataclass(frozen=True)
 class RosJob(Job):
@@ -45,6 +49,7 @@ class Stage:
     ) -> RosJob:
         """`fields` are those of Job. The program keeps the job's process id."""
         command = self.argv(argv, {**(env or {}), "HILBENCH_ROS_JOB": name})
+        fields = {"logs": _LOGS, "notable": _OF_LAUNCH, **fields}
         return RosJob(name, command, on=self.peer, stage=self, **fields)
 
     def process_monitor(self, *awaited: Job) -> Job:

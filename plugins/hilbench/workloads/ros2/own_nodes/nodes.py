@@ -34,9 +34,10 @@ from hilbench.workloads.ros2.own_nodes.topics import (
 )
 from hilbench.workloads.ros2.own_nodes.traced import PathName, PathTopics, Tracing
 from hilbench.workloads.ros2.pace import OLD_BUILD, Share
+from hilbench.workloads.ros2.probe.progress import with_progress
 from hilbench.workloads.ros2.process_monitor import sightings
 from hilbench.workloads.ros2.ros import PROBE, Ros
-from hilbench.workloads.ros2.run_report import REPORT, histogram_flags, read_report
+from hilbench.workloads.ros2.run_report import PROGRESS, REPORT, histogram_flags, read_report
 from hilbench.workloads.ros2.stage import RosJob, Stage
 from hilbench.workloads.ros2.tracing.collector import TRACER
 from hilbench.workloads.ros2.variant import CYCLONE, Variant
@@ -208,6 +209,7 @@ class Nodes(RosWorkload):
             ready=_READY,
             ready_timeout=round(warm_up + timeout) + 30,
             outputs=[REPORT],
+            progress=[PROGRESS] if self.watch else [],
         )
 
     def evaluate(self, outcome: Outcome) -> Measurement:
@@ -251,6 +253,21 @@ class Nodes(RosWorkload):
         failing = failed_by_nodes(self.watch, report, self.least_rate or LEAST_RATE)
         require_no_node_fault(report.graph, failing, measurement.faults, logs)
         return measurement.with_checks(all_matched(report.graph, theirs))
+
+    def _so_far(self, outcome: Outcome) -> Measurement:
+        jobs = [(outcome.jobs[name], start) for name, start in self._starts.items()]
+        checks = [
+            launch_log.all_alive(job, outcome.window, start.may_finish)
+            for job, start in jobs
+            if isinstance(start, LaunchFile)
+        ]
+
+        def members(snapshot: Snapshot) -> list[Process]:
+            running = [process for process in snapshot.processes if process.id in outcome.plan.watch]
+            return [*running, *(process for job, start in jobs for process in _named(job, start, snapshot))]
+
+        usage = process_usage(outcome.window, members, tool=self.tool).with_checks(*checks)
+        return with_progress(usage, outcome, [topic.name for topic in self.watch if not topic.latency])
 
     def _with_topics(self, measurement: Measurement, stage: Stage, report: ObserverReport) -> Measurement:
         seen = read_topics(self.watch, report, self.least_rate or LEAST_RATE)

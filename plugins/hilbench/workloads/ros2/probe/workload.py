@@ -15,9 +15,10 @@ from hilbench.workloads.ros2.base import RosWorkload
 from hilbench.workloads.ros2.middleware import DISABLE_LOANS
 from hilbench.workloads.ros2.pace import Share
 from hilbench.workloads.ros2.probe import checks, figures
+from hilbench.workloads.ros2.probe.progress import with_progress
 from hilbench.workloads.ros2.probe.report import ProbeReport
 from hilbench.workloads.ros2.ros import PROBE, Ros
-from hilbench.workloads.ros2.run_report import REPORT, histogram_flags, read_report
+from hilbench.workloads.ros2.run_report import PROGRESS, REPORT, histogram_flags, read_report
 from hilbench.workloads.ros2.stage import RosJob, Stage
 from hilbench.workloads.ros2.variant import Variant
 from hilbench.workloads.settings import Duration, amount
@@ -105,7 +106,14 @@ class Probe(RosWorkload):
                 )
             )
         jobs += [
-            stage.job(name, [program, role, *options], env=env, outputs=[REPORT], under_test=True)
+            stage.job(
+                name,
+                [program, role, *options],
+                env=env,
+                outputs=[REPORT],
+                progress=[] if role == "publisher" else [PROGRESS],
+                under_test=True,
+            )
             for name, role in roles.items()
         ]
         seconds = amount(self.warm_up, "s") + amount(self.duration, "s")
@@ -130,6 +138,9 @@ class Probe(RosWorkload):
             *(["--loan"] if variant.transport in ("loaned", "intra-process") else []),
             *(["--unbounded"] if self.unbounded else []),
         ]
+
+    def _so_far(self, outcome: Outcome) -> Measurement:
+        return with_progress(super()._so_far(outcome), outcome)
 
     def evaluate(self, outcome: Outcome) -> Measurement:
         stages = {job.name: job.stage for job in outcome.plan.jobs if isinstance(job, RosJob)}
