@@ -9,6 +9,7 @@ from hilbench.budget.limit import parse_limit
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.virtual import ros as host_ros
 from hilbench.workloads.ros2 import Node, Nodes, Topic, Variant
+from hilbench.workloads.ros2.tracing import collector
 from support.lab import leftovers
 from support.ros import needs
 from support.traced_truth import Truth
@@ -152,6 +153,23 @@ def test_watched_topics_show_what_the_nodes_drop_and_restamp(dut):
         assert outcome == "invalid"
         assert "/slow re-stamps what it makes of /scan" in message
     assert verdict(result, "topic[/scan].latency.min < 5 s")[0] == "pass"
+
+
+def test_a_run_in_windows_has_the_paths_of_the_whole_run(dut, watcher):
+    start, paths = [process("lidar"), process("mapper")], {"goal": ["/scan", "/goal"]}
+    result = dut.measure(Nodes(start=start, paths=paths, duration="6 s", follow_for="2 s"), window="2 s")
+
+    assert len(result.record.windows) >= 3
+    Truth(watcher.output, 6).check(result, "goal", "/scan", "/goal")
+
+
+def test_a_long_run_that_fills_the_trace_ends_with_a_remedy(dut, monkeypatch):
+    monkeypatch.setattr(collector, "MOST_EVENTS", 1500)
+    nodes = Nodes(start=[process("lidar", "mapper")], paths={"goal": ["/scan", "/goal"]}, duration="12 h")
+    with pytest.raises(InvalidMeasurement, match=r"the trace is full.* shorten the run") as raised:
+        dut.measure(nodes)
+    assert not isinstance(raised.value, SoftwareCrash)
+    assert leftovers(dut) == []
 
 
 def test_lost_events_leave_no_figure(dut):

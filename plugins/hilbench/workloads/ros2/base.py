@@ -6,6 +6,10 @@ from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.usage import usage_so_far
 
 _EXPLANATIONS = {
+    "the trace is full": (
+        "the trace is full, so paths and callbacks cannot be followed for so long;"
+        " shorten the run, or leave out paths and trace=True and watch the topics"
+    ),
     "ROUDI_STILL_RUNNING": "another RouDi is running on the board; stop it",
     "RouDi not found": "Cyclone DDS found no RouDi; use transport='shm' or 'loaned', which start one",
     "CHUNK_IS_TOO_LARGE": "a message is larger than RouDi's pools; give its size in the variant",
