@@ -4,7 +4,7 @@ import pytest
 
 from hilbench import InputError
 from hilbench.virtual.instruments.scpi import Fault
-from hilbench.workloads import Boot
+from hilbench.workloads import Boot, Program
 from support.lab import open_lab
 from support.manual import run_example
 from support.places import target
@@ -46,8 +46,11 @@ def test_any_measurement_gains_the_figures(board):
     assert "the power meter and its readings are simulated" in record.measurement.notes
 
 
-def test_a_long_run_is_covered_from_its_first_window_to_its_last(board):
-    record = board.measure(Windowed(seconds=4), window="2 s").record
+@pytest.mark.parametrize(
+    "workload", [Windowed(seconds=4), Program("sleep 4", read="nothing", duration="4 s")]
+)
+def test_a_long_run_is_covered_from_its_first_window_to_its_last(board, workload):
+    record = board.measure(workload, window="2 s").record
     found, last = figures(record.measurement), record.windows[-1]
     assert len(record.windows) > 1
     assert found["energy"] / found["power.mean"] >= 0.99 * (last.start + last.seconds) >= 3.9

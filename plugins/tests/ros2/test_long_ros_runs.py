@@ -40,9 +40,10 @@ def test_the_node_that_leaks_is_named_and_topics_are_known_so_far(dut, so_far):
         Node(package="team", executable="beat", name=name, parameters={"leak": leak})
         for name, leak in (("steady", 0), ("leaky", 2_000_000))
     )
-    result = dut.measure(nodes(steady, leaky, duration="9 s"), window="3 s")
+    result = dut.measure(nodes(steady, leaky, duration="18 s"), window="6 s")
     limits = [parse_limit(f"process[{name}].rss.growth < 300 kB/s", "test") for name in ("steady", "leaky")]
-    assert [each.verdict for each in judge(result.measurement, limits).findings] == ["pass", "fail"]
+    findings = judge(result.measurement, limits).findings
+    assert [each.verdict for each in findings] == ["pass", "fail"], [each.message for each in findings]
     counts = [metric(each, "topic[/stamped].latency.count").value for each in so_far[1:]]
     assert 0 < counts[0] < counts[1] < counts[-1] == result["latency.count"].value
     assert metric(so_far[2], "process[leaky].rss.max").value > 0

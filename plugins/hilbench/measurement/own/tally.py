@@ -38,9 +38,7 @@ class FigureTally:
 
     def measurement(self, tool: str) -> Measurement:
         done = self._samples.keys() | self.unusable.keys()
-        rest = gather(
-            tool, {name: held for name, held in self._held.items() if name not in done}, self.units
-        )
+        rest = gather(tool, {name: held for name, held in self._held.items() if name not in done}, self.units)
         distributions = rest.distributions | self._samples
         latency = distributions.pop("latency", rest.latency)
         full = f"only the first {_MOST_NAMES} names in the output were read"
