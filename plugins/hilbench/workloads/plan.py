@@ -44,6 +44,8 @@ class Job:
     """Seconds. Each thread but a process's first works so often, and no figure would show a long rest."""
     auxiliary: bool = False
     """It only observes, so it stays off the measured CPUs."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """For the fingerprint: the version of each program that `Site.tool` was not asked about."""
     streams: Sequence[str] = ()
     """`stdout` or `stderr`. In a continuous run, each window takes what was written there off the board."""
     progress: Sequence[str] = ()
@@ -55,8 +57,6 @@ class Job:
     """Files or shell patterns to which it only appends messages. A long run may leave their middle out."""
     notable: str = ""
     """An extended regular expression for the lines of those that must stay."""
-    versions: Mapping[str, str] = field(default_factory=dict)
-    """For the fingerprint: the version of each program that `Site.tool` was not asked about."""
 
 
 @dataclass(frozen=True)
