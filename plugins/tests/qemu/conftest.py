@@ -1,1 +1,1 @@
-from support.qemu import qemu_place  # noqa: F401
+from support.qemu import debian_place, qemu_place  # noqa: F401
