@@ -53,6 +53,8 @@ def rebooting(board: RebootableBoard, trace: BootTrace, *, power: bool) -> Itera
     with connection.power_watch.tracing(trace), connection.not_awaiting_services():
         _restart(board, system, trace, power=power)
     trace.answered = time.monotonic()
+    if trace.was_switched_again:
+        trace.remarks.append("the strategy switched on more than once, and boot times count from the first")
     trace.console_failed = power and bool(shells) and not is_active(shells[0])
     new_boot = board.link.query(READ_BOOT_ID, 60).stdout.decode()
     if new_boot == old_boot:

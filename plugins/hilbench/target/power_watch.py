@@ -18,6 +18,7 @@ class PowerWatch:
         self._target_name = target_name
         self._cut_by: int | None = None
         self._trace: BootTrace | None = None
+        self._is_switched_on = False
         steps.subscribe(self._notify)
 
     @property
@@ -30,7 +31,7 @@ class PowerWatch:
 
     @contextmanager
     def tracing(self, trace: BootTrace) -> Iterator[None]:
-        self._trace = trace
+        self._trace, self._is_switched_on = trace, False
         try:
             yield
         finally:
@@ -38,7 +39,12 @@ class PowerWatch:
 
     def note_start(self, delay: float = 0) -> None:
         """A boot begins no sooner than `delay` seconds from now."""
-        if self._trace is not None:
+        if self._trace is None:
+            return
+        if self._is_switched_on:
+            # A new clock would leave out the boot that a strategy has given up.
+            self._trace.was_switched_again = True
+        else:
             self._trace.begin(time.monotonic() + delay)
 
     def close(self) -> None:
@@ -48,7 +54,10 @@ class PowerWatch:
         step, state = event.step, event.data.get("state")
         if getattr(getattr(step.source, "target", None), "name", None) != self._target_name:
             return
-        if isinstance(step.source, PowerProtocol | ResetProtocol) and state == "start":
+        is_switch = isinstance(step.source, PowerProtocol | ResetProtocol)
+        if is_switch and state == "stop" and step.title in _STARTS and not step.exception:
+            self._is_switched_on = True
+        if is_switch and state == "start":
             if step.title in _CUTS:
                 self._cut_by = threading.get_ident()
             # Most drivers' `cycle` ends with their `on`, which is then the later start.

@@ -163,6 +163,29 @@ def test_a_strategy_that_does_more_than_switch_is_followed(tmp_path):
     assert result["boot.login"].to("s") >= 0.9
 
 
+def test_a_strategy_that_tries_again_does_not_hide_the_first_boot(tmp_path):
+    description = staged_target(without=("ShellStrategy",))
+    description["drivers"]["RetryingStrategy"] = {}
+    with open_lab(tmp_path, dut=description) as lab:
+        board = lab.take("dut")
+        at_boot(board, 1, "echo hung; sleep 600")
+        board.target.get_driver("RetryingStrategy").gives_up_at = "hung"
+        with pytest.raises(SoftwareCrash, match="boot 1 of 1 on dut failed: its strategy restarted it"):
+            board.measure(Boot(boots=1))
+
+
+@target_factory.reg_driver
+class RetryingStrategy(ShellStrategy):
+    gives_up_at = None
+
+    def transition(self, status):
+        if status == "shell" and self.gives_up_at:
+            self.target.activate(self.console)
+            self.power.on()
+            self.console.expect(self.gives_up_at, timeout=60)
+        super().transition(status)
+
+
 @target_factory.reg_driver
 class PreparingStrategy(ShellStrategy):
     def transition(self, status):

@@ -91,7 +91,8 @@ class Stopwatch:
         if trace.sightings(_PANIC):
             attempt.failure = "the kernel panicked; see the console log"
         elif trace.shows_after(self.kernel, self.loader):
-            attempt.failure = "the board reset itself after its kernel had started; see the console log"
+            reset = "its strategy restarted it" if trace.was_switched_again else "the board reset itself"
+            attempt.failure = f"{reset} after its kernel had started; see the console log"
 
     def _await_ready(self, board: Bootable, attempt: Attempt, command: str) -> tuple[float, float] | None:
         """When the last try that failed began, and the one that succeeded."""

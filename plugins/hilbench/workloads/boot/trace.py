@@ -26,6 +26,8 @@ class BootTrace:
     """As the place file has it. None without a console that can log in."""
     console_failed: bool = False
     """Its login was waited for in vain, and another link took over."""
+    was_switched_again: bool = False
+    """By its strategy, after the start."""
     remarks: list[str] = field(default_factory=list)
     """How this boot differs from one that is left alone."""
     console: bytearray = field(default_factory=bytearray)
