@@ -128,6 +128,11 @@ class Board:
         return self.fingerprint.memory
 
     @property
+    def boot_id(self) -> str:
+        self._follow_power_cycle()
+        return self.fingerprint.boot_id
+
+    @property
     def address(self) -> str:
         """Where other boards reach this one."""
         address = self.settings.address or self.access.address

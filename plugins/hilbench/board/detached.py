@@ -20,6 +20,7 @@ class Detached:
         self.title = title
         self.folder = f"{group.folder}/{secrets.token_hex(6)}"
         self._group = group
+        self._boot_id = group.board.boot_id
         self._final_output: str | None = None
 
     def __repr__(self) -> str:
@@ -34,7 +35,12 @@ class Detached:
         """Raises InvalidMeasurement if it, or a process that it launched, failed."""
         if self._final_output is not None:
             return
-        if (status := self._read("status").split()[:1]) not in ([], ["0"]):
+        status = self._read("status").split()[:1]
+        if self._has_rebooted():
+            raise InvalidMeasurement(
+                f"`{self.title}` ended when {self._group.board.name} was rebooted; stop it before the reboot"
+            )
+        if status not in ([], ["0"]):
             last_words = " / ".join(self.output.strip().splitlines()[-4:])[-500:] or "no output"
             raise InvalidMeasurement(
                 f"`{self.title}` on {self._group.board.name} ended with status {status[0]}: {last_words}"
@@ -48,7 +54,10 @@ class Detached:
     def stop(self) -> None:
         """SIGINT to its process group, and after five seconds SIGKILL to whatever is left."""
         if self._final_output is None:
-            self._final_output = self._group.script("stop", self.folder)
+            self._final_output = "" if self._has_rebooted() else self._group.script("stop", self.folder)
+
+    def _has_rebooted(self) -> bool:
+        return self._group.board.boot_id != self._boot_id
 
     def _read(self, name: str) -> str:
         return self._group.board.run(f"cat {shlex.quote(self.folder)}/{name}", check=False).stdout
@@ -61,12 +70,19 @@ class DetachedGroup:
         self.board = board
         self.folder = f"{board.workdir}/detached"
         self.members: list[Detached] = []
+        self._install()
+
+    def _install(self) -> None:
+        board = self.board
+        self._boot_id = board.boot_id
         board.put(payload("ros2/cli/detached.sh"), f"{self.folder}.sh")
         sweep = shlex.join(["sh", f"{self.folder}.sh", board.scripts, "sweep", self.folder])
         # In the board's journal, the sweep falls to the next test or run, whatever that is about.
         board.run(f"{sweep} && {board.script('tune.sh', board.workdir, 'detached', '!', sweep)}")
 
     def start(self, argv: Sequence[str], title: str, lifetime: float) -> Detached:
+        if self.board.boot_id != self._boot_id:
+            self._install()
         self.members.append(member := Detached(self, title))
         self.script("start", member.folder, str(round(lifetime) + 1), *argv)
         return member

@@ -59,6 +59,10 @@ class Site(Protocol):
         """A private folder that may hold caches."""
 
     @property
+    def boot_id(self) -> str:
+        """When it changes, what was put in `workdir` may be gone."""
+
+    @property
     def peer(self) -> "Site":
         """The other end of a two-board experiment, as the place file names it."""
 

@@ -4,6 +4,7 @@ import pytest
 
 from hilbench import InvalidMeasurement
 from hilbench.board.candidate import candidate_crash
+from hilbench.board.detached import DetachedGroup
 from hilbench.workloads import Boot
 from support import vendors
 from support.lab import open_lab, power
@@ -64,6 +65,17 @@ def test_a_journalled_change_stays_through_a_reboot_until_its_block_ends(dut):
         dut.reboot()
         dut.run("test -e /root/changed")
     dut.run("test ! -e /root/changed")
+
+
+def test_a_command_that_ran_beside_the_test_is_missed_after_a_reboot(dut):
+    group = DetachedGroup(dut)
+    node = group.start(["sleep", "600"], "node", 600)
+    dut.reboot(power=True)
+    with pytest.raises(InvalidMeasurement, match="`node` ended when dut was rebooted"):
+        group.require_no_failure()
+    node.stop()
+    group.start(["sleep", "600"], "another", 600)
+    group.require_no_failure()
 
 
 def test_a_reset_that_nobody_asked_for_is_still_a_fault(dut):

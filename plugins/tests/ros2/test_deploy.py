@@ -48,6 +48,20 @@ def forget(ros, deployed):
     ros.site.run(["rm", "-r", deployed.prefix.removesuffix("/install")])
 
 
+def test_a_reboot_that_clears_the_board_loses_no_package(ros, dut, package):
+    ros.deploy(package(word="below", folder="below"))
+    top = ros.deploy(package(word="on top"))
+    assert says(ros) == "on top"
+    dut.reboot(power=True)
+    dut.run(["test", "!", "-e", top.prefix])
+    assert says(ros) == "on top"
+    assert [each.origin for each in ros.deployed] == ["cache", "cache"]
+    package(word="edited")
+    dut.reboot(power=True)
+    with pytest.raises(InvalidMeasurement, match="have changed since they were deployed"):
+        says(ros)
+
+
 def test_only_a_change_builds_again(ros, package):
     first = ros.deploy(package())
     again = ros.deploy(package())

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -41,6 +41,8 @@ class Ros:
         self._journal = f"{site.workdir}/ros2/shm-before"
         self._logs = f"{site.workdir}/ros2/log"
         self._staged = False
+        self._boot_id = site.boot_id
+        self._deployments: dict[str, Callable[[], Package]] = {}
 
     @staticmethod
     def of(site: Site) -> "Ros":
@@ -87,6 +89,8 @@ class Ros:
         With `prebuilt`, it is an install folder that was built for the board.
         `packages` selects some of a workspace's, with all that they depend on.
         """
+        self._restore_after_reboot()
+        again = partial(self.deploy, source, prebuilt=prebuilt, packages=packages)
         ours = payload("ros2") / str(source)
         is_ours = isinstance(source, str) and "/" not in source and (ours / "package.xml").is_file()
         root = (ours if is_ours else Path(source)).resolve()
@@ -101,6 +105,7 @@ class Ros:
             selection=packages,
             cmake_arguments=cmake_arguments,
         )
+        self._deployments[package.prefix] = partial(again, cmake_arguments=cmake_arguments)
         if is_ours:
             package = replace(package, name=str(source))
         if package.prefix not in [top.prefix for top in self.deployed[-1:]]:
@@ -156,6 +161,7 @@ class Ros:
 
     def write(self, name: str, text: str) -> str:
         """Puts a small text file on the board, and returns its path, which depends on the text."""
+        self._restore_after_reboot()
         folder = f"{self.site.workdir}/ros2"
         path = f"{folder}/{hashlib.sha256(text.encode()).hexdigest()[:8]}-{name}"
         if path not in self._written:
@@ -174,7 +180,21 @@ class Ros:
         offered = self._variables(middleware.data_sharing(variant, rmw, installation))
         return {name: variant.env.get(name, value) for name, value in offered.items()}
 
+    def _restore_after_reboot(self) -> None:
+        """Most boards clear /tmp as they boot."""
+        if self._boot_id != self.site.boot_id:
+            self._boot_id, self._staged, self._overlaid = self.site.boot_id, False, None
+            self._written.clear()
+            lost, self.deployed = self.deployed, []
+            for package in lost:
+                if self._deployments[package.prefix]().digest != package.digest:
+                    raise InvalidMeasurement(
+                        f"{self.site.name} was rebooted, and the files of {package.name} have changed since"
+                        " they were deployed; deploy them after the reboot"
+                    )
+
     def _environment(self) -> Installation:
+        self._restore_after_reboot()
         if self._overlaid is None:
             prefixes = [package.prefix for package in self.deployed]
             base = self.installation
