@@ -58,6 +58,15 @@ def test_it_runs_only_between_on_and_off(machine):
         assert not is_alive(process.pid)
 
 
+def test_it_runs_on_while_nobody_reads_its_console(machine):
+    machine.target.activate(machine)
+    machine.on()
+    machine.target.get_driver("UBootDriver")
+    machine.sendline("md.b 40000000 400; poweroff")
+    machine._child.wait(120)
+    machine.expect("400003f0:")
+
+
 def test_a_qemu_that_cannot_start_says_why(machine):
     machine.cpu = "no-such-cpu"
     machine.target.activate(machine)

@@ -1,12 +1,13 @@
 """The power switch and console of the QEMU machine."""
 
 import atexit
-import select
+import queue
 import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, suppress
 
 import attr
 from labgrid import target_factory
@@ -19,6 +20,7 @@ from hilbench.errors import BoardFault
 from hilbench.virtual.qemu.busybox_image import DISK, FIRMWARE, image_folder, is_built
 
 _WRITE_PATIENCE = 60
+_CHUNK = 65536
 
 
 @target_factory.reg_driver
@@ -40,6 +42,8 @@ class VirtualQEMUDriver(QEMUDriver):  # type: ignore[misc]
         atexit.unregister(self._atexit)
         self._running = ExitStack()
         self._line: socket.socket | None = None
+        self._heard: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._unread = b""
         self._shared_files: tuple[int, ...] = ()
 
     def on_activate(self) -> None:
@@ -90,6 +94,7 @@ class VirtualQEMUDriver(QEMUDriver):  # type: ignore[misc]
             serial = ["-chardev", f"socket,id=line,fd={far_end.fileno()}", "-serial", "chardev:line"]
             files = (far_end.fileno(), *self._shared_files)
             self._child = self._spawn([*self._cmd, *serial], messages.fileno(), *files)
+        threading.Thread(target=_listen, args=(self._line.dup(), self._heard), daemon=True).start()
         # Its input ends only when this process does, however that comes about.
         self._spawn(["sh", "-c", 'read -r _; kill -s KILL "$0"', str(self._child.pid)], subprocess.DEVNULL)
         try:
@@ -117,18 +122,20 @@ class VirtualQEMUDriver(QEMUDriver):  # type: ignore[misc]
 
     def _cut_power(self) -> None:
         self.status, self._line = 0, None
+        self._heard, self._unread = queue.SimpleQueue(), b""
         self._running.close()
 
     def _read(self, size: int = 1, timeout: float = 10, max_size: int | None = None) -> bytes:
         """A machine that is off is silent, as a board would be."""
-        if select.select([self._line] if self._line else [], [], [], timeout)[0] and self._line:
-            try:
-                if data := self._line.recv(max_size or 65536):
-                    return data
-            except ConnectionResetError:
-                pass
-            self._line = None
-        raise TIMEOUT(f"Timeout of {timeout:.2f} seconds exceeded")
+        try:
+            data = self._unread or self._heard.get(timeout=max(timeout, 0))
+        except queue.Empty:
+            raise TIMEOUT(f"Timeout of {timeout:.2f} seconds exceeded") from None
+        most = max_size or _CHUNK
+        while len(data) < most and not self._heard.empty():
+            data += self._heard.get()
+        self._unread = data[most:]
+        return data[:most]
 
     def _write(self, data: bytes) -> int:
         """The stock driver drops what does not fit into the socket."""
@@ -138,3 +145,13 @@ class VirtualQEMUDriver(QEMUDriver):  # type: ignore[misc]
         except ConnectionError:
             self._line = None
         return len(data)
+
+
+def _listen(line: socket.socket, heard: "queue.SimpleQueue[bytes]") -> None:
+    """QEMU stops the whole machine once a few hundred characters are unread, which a board never does."""
+    with line, suppress(ConnectionResetError):
+        while True:
+            with suppress(TimeoutError):
+                if not (data := line.recv(_CHUNK)):
+                    return
+                heard.put(data)
