@@ -71,7 +71,7 @@ class LinkKeeper:
         links.activate(driver, patience)
         if self.link is not None and self.driver is driver:
             return
-        link = links.make_link(driver, self._options.workdir)
+        link = links.make_link(driver, self._options.workdir, hurried=patience is not None)
         if self._options.sudo is not False:
             own = self._options.sudo_password
             password = Password(own) if own else drivers.login_password()

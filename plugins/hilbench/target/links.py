@@ -91,10 +91,11 @@ def deactivate(driver: LabgridDriver) -> None:
         driver.target.deactivate(driver)
 
 
-def make_link(driver: LabgridCommands, workdir: str | None) -> Link:
+def make_link(driver: LabgridCommands, workdir: str | None, *, hurried: bool = False) -> Link:
     if isinstance(driver, SSHDriver):
         if not has_keepalive_echoed(driver):
-            require_input_to_arrive(_ssh(driver), 20)
+            # logind opens its session only now, which is slow on a board that is still booting.
+            require_input_to_arrive(_ssh(driver), 20 if hurried else max(20, driver.connection_timeout))
         return ProcessLink(link_name(driver), _ssh(driver), refusal)
     terminal: Terminal = DriverTerminal(driver)
     if is_shell(driver):
