@@ -80,6 +80,10 @@ def build(force: bool, debian: bool, **source: Any) -> None:
 
     mirror, recipe = _mirror(**source), debian_image if debian else busybox_image
     image, tools = recipe.image_folder(), default_bundle(busybox_image.ARCHITECTURE)
+    # Another image's build may hold the lock for minutes.
+    if not force and recipe.is_built(image) and tools.is_dir():
+        click.echo(image)
+        return
     with cache_lock():
         needs_image, needs_tools = force or not recipe.is_built(image), force or not is_current(tools)
         if needs_image or needs_tools:
