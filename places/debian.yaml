@@ -10,7 +10,8 @@ targets:
     drivers:
       VirtualDebianDriver:
         memory: 512M
-        extra_args: -smp 2
+        # On a busy host, two threads would mostly wait for each other.
+        extra_args: -smp 2 -accel tcg,thread=single
       # The timeouts allow for a busy host.
       BoardShellDriver: {username: user, password: hilbench, login_timeout: 600}
       SSHDriver: {connection_timeout: 120.0}

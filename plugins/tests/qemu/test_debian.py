@@ -12,6 +12,7 @@ import yaml
 from labgrid import Environment
 
 from hilbench import BoardFault
+from hilbench.extend import Job
 from hilbench.lab.config.desk import Desk
 from hilbench.lab.config.targets import read_targets
 from hilbench.lab.lab import Lab
@@ -19,18 +20,17 @@ from hilbench.virtual.qemu import debian_image
 from hilbench.workloads import Boot
 from hilbench.workloads.boot.attempt import STAGES
 from support.project import Project
-from support.workloads import Scripted
+from support.workloads import Scripted, planned
 
 PASSWORD = "hilbench"
 PATIENCE = 300
 SWAPPINESS = "/proc/sys/vm/swappiness"
-CANDIDATE_ENTRY = r"\nlabel new\n linux /boot/new\n initrd /boot/rt.initrd\n append console=ttyAMA0 quiet cryptomgr.notests new"
 CANDIDATE = {
     "install": [{"driver": "SSHDriver", "call": "put", "args": ["Image", "/var/tmp/Image"]}],
     "commands": [
         "mv /var/tmp/Image /boot/new",
-        f"printf '{CANDIDATE_ENTRY}\\n' >>/boot/extlinux/extlinux.conf",
-        "sed -i 's/^default .*/default new/' /boot/extlinux/extlinux.conf",
+        # The RT entry, with the new kernel and a word on its command line.
+        "sed -i 's/^default .*/default rt/; s|/boot/rt$|/boot/new|; $s/$/ new/' /boot/extlinux/extlinux.conf",
     ],
     "expect": {"release": "*-rt-arm64", "command_line": "new", "files": {"/boot/new": "Image"}},
     "fallback": "standard",
@@ -60,7 +60,10 @@ def debian_lab(debian_place, tmp_path_factory):
     """places/debian.yaml, and a candidate that is Debian's RT kernel under another name."""
     folder = tmp_path_factory.mktemp("debian")
     place = yaml.safe_load(debian_place.read_text())
-    place["targets"]["debian"]["options"]["systems"]["candidate"] = CANDIDATE
+    systems = place["targets"]["debian"]["options"]["systems"]
+    systems["candidate"] = CANDIDATE
+    # Without it, only a reboot could show that no candidate is running.
+    systems["standard"]["expect"]["release"] = "*[0-9]-arm64"
     (folder / "place.yaml").write_text(yaml.safe_dump(place, sort_keys=False))
     disk = f"{debian_image.image_folder() / debian_image.DISK}?offset=1048576"
     subprocess.run(["/sbin/debugfs", "-R", "dump /boot/rt Image", disk], cwd=folder, check=True)
@@ -95,18 +98,21 @@ def at_desk(board, user, **options):
 
 
 def ending_its_login(board):
-    """A job that has the SSH server hang up, and goes on once logind has killed what else the login started."""
-    session = board.run(r"sed -n 's/.*session-\(.*\)\.scope/\1/p' /proc/self/cgroup").stdout.strip()
-    server = board.run(f"loginctl show-session {session} -p Leader --value").stdout.strip()
-    bystander = board.run("setsid sh -c 'sleep 999 >/dev/null 2>&1 & echo $!'").stdout.strip()
+    """Its job has the SSH server hang up, and goes on once logind has killed the rest of the login."""
+    server, bystander = board.run(
+        r"""session=$(sed -n 's/.*session-\(.*\)\.scope/\1/p' /proc/self/cgroup)
+        loginctl show-session "$session" -p Leader --value
+        setsid sh -c 'sleep 999 >/dev/null 2>&1 & echo $!'"""
+    ).stdout.split()
     script = f"""sleep 2; kill $(ps -o pid= --ppid {server})
         [ $(id -u) != 0 ] || kill {server} 2>/dev/null
-        while [ -e /proc/{bystander} ]; do sleep 0.5; done; sleep 35; echo 10 1"""
-    return Scripted(script=script, seconds=35)
+        while [ -e /proc/{bystander} ]; do sleep 0.5; done; sleep 1; echo outlived"""
+    # The estimate only sets how long the host looks for the board.
+    return planned(Job("job", ["sh", "-c", script]), seconds=120, open_ended=True)
 
 
 def test_it_is_a_whole_system(debian):
-    assert debian.run("systemctl is-system-running").stdout == "running\n"
+    assert debian.run("systemctl is-system-running --wait", timeout=PATIENCE).stdout == "running\n"
     seen = debian.fingerprint
     assert (seen.os, seen.machine, seen.virtual, seen.realtime) == ("standard", "aarch64", True, False)
     assert debian.run("echo $SUDO_USER; id -u").stdout.split() == ["user", "0"]
@@ -125,8 +131,9 @@ def test_it_cannot_even_reach_a_server_on_the_host_s_loopback(debian):
 @pytest.mark.parametrize("user", ["root", "user"])
 def test_a_measurement_outlives_its_login(debian, user):
     with at_desk(debian, user) as desk:
-        result = desk.measure(ending_its_login(desk))
-    assert result["latency.count"].value == 1
+        workload, outcomes = ending_its_login(desk)
+        result = desk.measure(workload)
+    assert outcomes[0].jobs["job"].text() == "outlived\n"
     assert any("was lost" in note for note in result.measurement.notes)
 
 
@@ -135,7 +142,7 @@ def test_without_root_it_cannot_and_says_why(debian):
         at_desk(debian, "user", sudo=False) as desk,
         pytest.raises(BoardFault, match="KillUserProcesses=yes"),
     ):
-        desk.measure(ending_its_login(desk))
+        desk.measure(ending_its_login(desk)[0])
 
 
 def test_a_measurement_survives_a_pulled_cable(debian):
@@ -145,7 +152,7 @@ def test_a_measurement_survives_a_pulled_cable(debian):
         with pytest.MonkeyPatch.context() as patch:
             # The host idles at each heartbeat, so the job has begun.
             patch.setattr(debian.connection, "idle", lambda: (cable.unplug(), patch.undo(), idle()))
-            result = debian.measure(Scripted(script="sleep 30; echo 10 1", seconds=30))
+            result = debian.measure(Scripted(script="sleep 20; echo 10 1", seconds=20))
     finally:
         cable.plug_in()
     assert any("restored over the serial console" in note for note in result.measurement.notes)
@@ -178,8 +185,10 @@ def test_a_candidate_kernel_and_its_boot_time(debian_lab):
     times = [result[f"boot.{stage}"].to("s") for stage in STAGES]
     print(dict(zip(STAGES, times, strict=True)))
     assert 0 < times[0] < times[1] < times[2] < times[3]
-    # U-Boot waits two seconds for a key, and the kernel's own clock cannot be ahead of the host's.
-    assert times[1] - times[0] >= 1.9
+    # U-Boot waits two seconds for a key, and then systemd counts by the machine's own clock.
+    microseconds = board.run("systemctl show ssh -p ActiveEnterTimestampMonotonic --value").stdout
+    assert times[1] >= 2
+    assert times[3] >= 2 + int(microseconds) / 1e6 > 2
     seen = board.measure(Scripted()).record.board
     assert (seen.os, seen.realtime, seen.boot_id) == ("candidate", True, result.record.board.boot_id)
     debian_lab.release()

@@ -39,24 +39,31 @@ _MODULES = (
     *("ext4", "jbd2", "mbcache", "crc16", "crc32c_generic"),
 )
 _UNITS = "/lib/systemd/system"
+# Each unit that starts costs about a second of emulation.
+_MASKED = (
+    *("dev-hugepages.mount", "proc-sys-fs-binfmt_misc.automount", "getty-static.service", "getty@.service"),
+    *("ldconfig.service", "modprobe@.service", "user@.service"),
+    *(
+        f"systemd-{name}.service"
+        for name in (
+            *("journal-catalog-update", "journal-flush", "modules-load", "random-seed", "remount-fs"),
+            *("sysusers", "tmpfiles-setup-dev", "update-done", "update-utmp", "update-utmp-runlevel"),
+        )
+    ),
+)
 _LINKS = {
     "usr/bin/awk": "mawk",
     "etc/profile": "/usr/share/base-files/profile",
     "etc/ssh/sshd_config": "/usr/share/openssh/sshd_config",
     "etc/systemd/system/multi-user.target.wants/ssh.service": f"{_UNITS}/ssh.service",
-    # Without udev, which would double the boot's length, the usual getty would wait for its device.
+    # There is no udev, so the usual getty would wait for its device.
     "etc/systemd/system/getty.target.wants/console-getty.service": f"{_UNITS}/console-getty.service",
-    **{
-        f"etc/systemd/system/{unit}.service": "/dev/null"
-        for unit in (
-            "serial-getty@",
-            "getty-static",
-            "modprobe@",
-            "ldconfig",
-            "systemd-journal-catalog-update",
-        )
-    },
+    **{f"etc/systemd/system/{unit}": "/dev/null" for unit in _MASKED},
 }
+_LEFT_OUT = (
+    *(f"./usr/share/{name}" for name in ("doc", "info", "locale", "man", "perl")),
+    *("*/systemd/system-generators/*", "*/tmpfiles.d/systemd-network.conf", "./etc/update-motd.d/*"),
+)
 
 
 def image_folder() -> Path:
@@ -88,14 +95,16 @@ def build_image(archive: Archive, folder: Path) -> None:
 
 
 def _recipe() -> str:
-    return hashlib.sha256(repr((_PACKAGES, _MODULES, _LINKS, payload_files("debian"))).encode()).hexdigest()
+    return hashlib.sha256(
+        repr((_PACKAGES, _MODULES, _LINKS, _LEFT_OUT, payload_files("debian"))).encode()
+    ).hexdigest()
 
 
 def _unpack_system(packages: Sequence[Path], root: Path) -> None:
     for name in ("bin", "lib", "sbin"):
         (root / "usr" / name).mkdir(parents=True)
         (root / name).symlink_to(f"usr/{name}")
-    unused = [f"--exclude=./usr/share/{name}" for name in ("doc", "info", "locale", "man", "perl")]
+    unused = [f"--exclude={pattern}" for pattern in _LEFT_OUT]
     tar = ["tar", "-xp", "--no-same-owner", "--keep-directory-symlink", *unused, "-C", str(root)]
     for package in packages:
         _run(tar, _run(["dpkg-deb", "--fsys-tarfile", str(package)]))
