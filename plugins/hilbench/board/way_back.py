@@ -1,7 +1,9 @@
 """Before a switch of system: whether the board could be brought back, as far as that can be seen."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
 
 from hilbench.board.board import Board
 from hilbench.errors import BoardFault, InvalidMeasurement
@@ -37,8 +39,9 @@ def check(board: Board, name: str, *, before_install: bool = False) -> None:
     changes_files = before_install or system.commands is not None
     if changes_files and back != name and systems[back].uboot is not None:
         _require_uboot(board, back)
-    if before_install and back != name:
-        _require_spared(system, back, systems[back])
+    for other in dict.fromkeys([back, board.settings.system_names[0]]):
+        if other != name:
+            _require_spared(system, other, systems[other])
     tests = dict(_file_tests(systems, name, back, before_install=before_install))
     if not tests:
         return
@@ -107,10 +110,29 @@ def _require_uboot(board: Board, back: str) -> None:
 
 
 def _require_spared(system: System, back: str, way_back: System) -> None:
-    for step in system.install:
-        written = step.args[1:2] if isinstance(step, DriverCall) and step.call == "put" else []
-        for path in (path for path in written if path in _files(way_back)):
-            raise SwitchRefused(
-                f"its install step would overwrite {path}, which the way back to {back} needs;"
-                " give the file another name"
-            )
+    """A spare copy is of no use to a way back that boots the file where it lies."""
+    restoring = " ".join(way_back.commands or ())
+    booted = {
+        path
+        for path in (*way_back.needs, *_named_in_uboot(way_back))
+        if path not in re.split(r"[\s;&>'\"]+", restoring)
+    }
+    calls = (step for step in system.install if isinstance(step, DriverCall) and step.call == "put")
+    puts = [Copy(str(step.args[0]), str(step.args[1])) for step in calls if len(step.args) > 1]
+    for what, copies, needed in (
+        ("install step", puts, {*booted, *sources(leading_copies(way_back.commands))}),
+        ("commands", leading_copies(system.commands), booted),
+    ):
+        for copy in (each for each in copies if each.overwrites):
+            destination = PurePosixPath(copy.destination)
+            for path in needed & {str(destination), str(destination / PurePosixPath(copy.source).name)}:
+                raise SwitchRefused(
+                    f"its {what} would overwrite {path}, which the way back to {back} needs;"
+                    " give the file another name"
+                )
+
+
+def _named_in_uboot(system: System) -> list[str]:
+    """U-Boot's paths begin at the root or at /boot, whichever its partition holds."""
+    words = " ".join(system.uboot).replace(";", " ").split() if isinstance(system.uboot, list) else []
+    return [word if word.startswith("/boot/") else f"/boot/{word.lstrip('/')}" for word in words]

@@ -73,8 +73,7 @@ def test_a_candidate(refusal):
     plain = {"commands": [TO_PLAIN]}
 
     def candidate(path):
-        put = {"driver": "SSHDriver", "call": "put", "args": ["Image", path]}
-        return {"install": [put], "commands": [f"cp {path} /boot/Image"], "fallback": "plain"}
+        return {"install": [putting(path)], "commands": [f"cp {path} /boot/Image"], "fallback": "plain"}
 
     saved = "cp Image Image-plain"
     assert refusal(plain, candidate("/boot/new"), saved, before_install=True) is None
@@ -82,6 +81,49 @@ def test_a_candidate(refusal):
     assert "needs /boot/Image-plain" in refusal(plain, candidate("/boot/new"), before_install=True)
     overwriting = candidate("/boot/Image-plain")
     assert "install step would overwrite" in refusal(plain, overwriting, saved, before_install=True)
+
+
+def putting(path):
+    return {"driver": "SSHDriver", "call": "put", "args": ["build/Image", path]}
+
+
+@pytest.mark.parametrize(
+    "plain",
+    [
+        {"uboot": ["run bootcmd"], "needs": ["/boot/Image"]},
+        {"uboot": ["setenv imagefile Image; run bootcmd"]},
+        {"uboot": ["load mmc 0:8 $kernel_addr_r /boot/Image", "booti"]},
+        {"uboot": ["load mmc 0:1 $kernel_addr_r /Image", "booti"]},
+    ],
+)
+def test_the_kernel_that_uboot_goes_back_to_is_never_overwritten(refusal, plain, monkeypatch):
+    monkeypatch.setattr(way_back, "_require_uboot", lambda *_: None)
+    for other in (
+        {"commands": [TO_RT]},
+        {"install": [putting("/boot/new")], "commands": ["cp /boot/new /boot/Image"]},
+        {"install": [putting("/boot/Image")], "uboot": ["boot"]},
+        {"install": [putting("/boot/")], "uboot": ["boot"]},
+    ):
+        said = refusal(plain, other, "cp Image Image.saved", before_install="install" in other)
+        assert "overwrite /boot/Image, which the way back to plain needs" in said
+    beside = {"install": [putting("/boot/new/Image")], "commands": ["cp /boot/new/Image /boot/Image-new"]}
+    assert refusal(plain, beside, before_install=True) is None
+
+
+def test_a_way_back_may_need_the_file_that_it_puts_back(refusal):
+    plain = {"commands": [TO_PLAIN], "needs": ["/boot/Image"]}
+    assert refusal(plain, {"commands": [TO_RT]}, "cp Image Image-plain") is None
+
+
+def test_a_candidate_spares_the_default_system_as_well_as_its_fallback(dut, monkeypatch):
+    systems = {
+        "plain": {"commands": ["true"], "needs": ["/boot/Image"], "expect": {"realtime": False}},
+        "rt": {"commands": ["true"], "expect": {"realtime": True}},
+        "new": {"install": [putting("/boot/Image")], "commands": ["true"], "expect": NEW, "fallback": "rt"},
+    }
+    monkeypatch.setattr(dut, "settings", Options(systems=systems))
+    with pytest.raises(way_back.SwitchRefused, match="the way back to plain needs"):
+        way_back.check(dut, "new", before_install=True)
 
 
 def test_a_way_back_through_uboot_needs_a_console(refusal):
