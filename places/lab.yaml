@@ -20,7 +20,7 @@ targets:
       NetworkPowerDriver: {}
       SerialDriver: {txdelay: 0.01}  # optional; hilbench drops it for its own traffic if Linux keeps up
       # Rockchip's U-Boot has no autoboot delay. For this model, hilbench holds the key from power-on,
-      # and leaves Forlinx's menu.
+      # and leaves Forlinx's menu. Where the banner asks for 'Spacebar', write interrupt: ' '.
       UBootDriver: {prompt: '=> ', interrupt: "\x03"}
       # openEuler demands a new root password at the first login, and is given this one.
       BoardShellDriver: {username: root, password: Change-me-1, login_timeout: 120}

@@ -13,6 +13,7 @@ from hilbench.target.models import BoardModel
 
 _KEY_INTERVAL = 0.02
 _MENU_ANSWERS_WITHIN = 2.0
+_KEY_IN_BANNER = r"stop autoboot\('([^']+)'\)"
 _COMPLAINT = re.compile(r"\*\* |Unknown command|Usage:|Failed to load")
 
 
@@ -70,14 +71,21 @@ def _run_without_status(driver: LabgridUBoot, command: str) -> tuple[list[str], 
 def _hold_key(driver: LabgridUBoot, menu: Mapping[str, str]) -> None:
     """labgrid answers the autoboot banner, and with no delay that is too late."""
     deadline = time.monotonic() + driver.login_timeout
+    signs, advice = [TIMEOUT, driver.prompt, _KEY_IN_BANNER, *map(re.escape, menu)], ""
     while time.monotonic() < deadline:
         driver.console.write(driver.interrupt.encode())
-        seen, *_ = driver.console.expect([TIMEOUT, driver.prompt, *map(re.escape, menu)], _KEY_INTERVAL)
-        if seen == 1 or (seen > 1 and _leave_menu(driver, list(menu.values())[seen - 2])):
+        seen, _, match, _ = driver.console.expect(signs, _KEY_INTERVAL)
+        if seen == 2 and isinstance(match, re.Match):
+            # Forlinx's builds differ in their key.
+            advice = (
+                f"; hilbench held {driver.interrupt!r}, and its banner asks for"
+                f" {match[1].decode(errors='replace')}; if those differ, set the UBootDriver's 'interrupt'"
+            )
+        elif seen == 1 or (seen > 2 and _leave_menu(driver, list(menu.values())[seen - 3])):
             driver.console.settle(0.2)
             driver.console.sendline("")
             return
-    raise BoardFault(f"U-Boot did not stop at {driver.prompt!r} within {driver.login_timeout} s")
+    raise BoardFault(f"U-Boot did not stop at {driver.prompt!r} within {driver.login_timeout} s{advice}")
 
 
 def _leave_menu(driver: LabgridUBoot, key: str) -> bool:

@@ -20,7 +20,7 @@ SHIPPED = yaml.safe_load((CHECKOUT / "places/lab.yaml").read_text())["targets"]
 
 
 @contextmanager
-def stand_in(folder, model, systems, **changed_files):
+def stand_in(folder, model, systems, uboot=None, **changed_files):
     described = [System(**each) for each in systems.values()]
     files = firmware.systems(described, None, load_models()[model], IMAGES[model])
     for path, (old, new) in changed_files.items():
@@ -29,6 +29,7 @@ def stand_in(folder, model, systems, **changed_files):
     options = {"model": model, "systems": systems}
     place = target(without=("ShellDriver", "ShellStrategy"), model=model, files=files, options=options)
     place["drivers"]["BoardShellDriver"] = {"password": "hilbench"}
+    place["drivers"] |= {"UBootDriver": uboot} if uboot else {}
     with open_lab(folder, dut=place) as lab:
         yield lab
 
@@ -38,6 +39,22 @@ def test_forlinxs_menu_is_left_even_if_it_waits_for_enter(tmp_path):
     with stand_in(tmp_path, "rk3568", SHIPPED["rk3568"]["options"]["systems"], **by_line) as lab:
         assert lab.take("dut", "oee-rt").fingerprint.realtime
         assert "0:Exit to console" in lab.console_logs()["dut"]
+
+
+@pytest.mark.parametrize("key", ["\x03", " "])
+def test_a_forlinx_uboot_that_asks_for_the_space_bar(tmp_path, key):
+    as_on_its_desktop_image = {
+        "/.board/firmware": ("CTRL+C", "Spacebar"),
+        "/etc/bootloader": ("stopped=\n", "stopped= key=' '\n"),
+    }
+    systems = SHIPPED["rk3568"]["options"]["systems"]
+    uboot = {"interrupt": key, "login_timeout": 60 if key == " " else 12}
+    with stand_in(tmp_path, "rk3568", systems, uboot, **as_on_its_desktop_image) as lab:
+        if key == " ":
+            assert lab.take("dut", "oee-rt").fingerprint.realtime
+        else:
+            with pytest.raises(InvalidMeasurement, match=r"held '\\x03', and its banner asks for Spacebar"):
+                lab.take("dut", "oee-rt")
 
 
 def test_the_x5_goes_to_its_real_time_kernel_and_back(tmp_path):
