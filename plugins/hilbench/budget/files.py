@@ -7,16 +7,18 @@ from pathlib import Path
 
 import yaml
 
+from hilbench.budget.judgement import Judgement
 from hilbench.budget.limit import Limit, parse_limit
 from hilbench.budget.min_change import MinChanges, parse_min_changes
 from hilbench.budget.nodes import Document
+from hilbench.budget.waivers import Waiver, read_waivers
 from hilbench.budget.where import CHOICES, TRUTH, Condition
 from hilbench.errors import InputError
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.spelling import nearest, suggest
 
 FILE_NAME = "budgets.yaml"
-_KEYS = ("test", "where", "limits", "bound", "fallback", "min_change", "require")
+_KEYS = ("test", "where", "limits", "bound", "fallback", "min_change", "require", "waivers")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,19 @@ class Entry:
     min_change: MinChanges = field(default_factory=dict, hash=False)
     require: tuple[str, ...] = ()
     """Checks that must have been observed."""
+    waivers: tuple[Waiver, ...] = ()
+
+    @property
+    def limits_in_force(self) -> list[Limit]:
+        """What fails the run today: a waiver's ceiling stands in for the limits that it covers."""
+        waivers = [waiver for waiver in self.waivers if not waiver.has_ended]
+        kept = [limit for limit in self.limits if not any(limit in waiver.covers for waiver in waivers)]
+        return [*kept, *(waiver.ceiling for waiver in waivers)]
+
+    def with_waivers(self, judgement: Judgement, measurement: Measurement, bound: bool) -> Judgement:
+        for waiver in self.waivers:
+            judgement = waiver.applied_to(judgement, measurement, bound)
+        return judgement
 
     def with_requirements(self, measurement: Measurement) -> Measurement:
         """The measurement to judge: invalid, unless each required check was observed."""
@@ -129,6 +144,7 @@ def _entry(document: Document, node: yaml.Node) -> Entry:
         fallback=_flag(document, fields, "fallback"),
         min_change=_min_change(document, fields["min_change"], limits) if "min_change" in fields else {},
         require=_require(document, fields["require"]) if "require" in fields else (),
+        waivers=read_waivers(document, fields["waivers"], limits) if "waivers" in fields else (),
     )
 
 

@@ -8,6 +8,8 @@ from hilbench.measurement.model import Model
 from hilbench.measurement.quantity import Quantity
 
 Verdict = Literal["pass", "fail", "invalid"]
+WAIVED = "waived"
+"""What outputs show in place of *fail*, where a waiver covers the failure."""
 _BLUNT = 1.5
 
 
@@ -35,6 +37,11 @@ class Finding(Model):
     """The limit is a multiple of a figure, of this measurement or another."""
     message: str
     """One line: the metric, its value, the limit, the margin or the cause, and the origin."""
+    waived: bool = False
+
+    @property
+    def label(self) -> str:
+        return WAIVED if self.waived else self.verdict
 
 
 class Difference(Model):
@@ -81,6 +88,7 @@ class Drift(Model):
     """One line that stands alone. For a regression: what, on which board, since when, and what changed."""
     required: bool = False
     """The test is invalid unless the metric is gated."""
+    waived: bool = False
 
     @property
     def is_gated(self) -> bool:
@@ -122,17 +130,28 @@ class Judgement(Model):
         return any(drift.required for drift in self.ungated)
 
     @property
+    def failures(self) -> list[Finding | Drift]:
+        return [*(finding for finding in self.findings if finding.verdict == "fail"), *self.regressions]
+
+    @property
+    def is_waived(self) -> bool:
+        """It failed, and waivers cover all that is wrong."""
+        return self.verdict == "fail" and all(failure.waived for failure in self.failures)
+
+    @property
     def verdict(self) -> Verdict:
         verdicts = {finding.verdict for finding in self.findings}
         if self.faults or not verdicts:
             return "invalid"
-        if "fail" in verdicts or self.regressions:
+        if not all(failure.waived for failure in self.failures):
             return "fail"
-        return "invalid" if "invalid" in verdicts or self.lacks_required_baseline else "pass"
+        if "invalid" in verdicts or self.lacks_required_baseline:
+            return "invalid"
+        return "fail" if self.failures else "pass"
 
     def error(self) -> BudgetExceeded | InvalidMeasurement | None:
         """What to raise: one line for each thing that is wrong, broken limits first."""
-        if self.verdict == "pass":
+        if self.verdict == "pass" or self.is_waived:
             return None
         broken, unanswered = (
             [finding.message for finding in self.findings if finding.verdict == kind]
@@ -142,4 +161,5 @@ class Judgement(Model):
         message = "\n".join([*self.faults, *broken, *(d.message for d in self.regressions), *unanswered])
         if self.verdict == "invalid":
             return InvalidMeasurement(message)
-        return BudgetExceeded(message) if broken else Regression(message)
+        is_over = any(finding.label == "fail" for finding in self.findings)
+        return BudgetExceeded(message) if is_over else Regression(message)

@@ -7,7 +7,7 @@ import click
 
 from hilbench.budget.files import BudgetFile
 from hilbench.budget.judge import judge
-from hilbench.budget.judgement import Judgement
+from hilbench.budget.judgement import WAIVED, Judgement
 from hilbench.budget.limit import Limit, bad_limit, parse_limit
 from hilbench.cli.saved import hints_from, is_added, load, pairs, saved_output
 from hilbench.cli.selection import Selection, select
@@ -18,7 +18,7 @@ from hilbench.measurement.names import unknown_metric
 from hilbench.measurement.reading import is_known, names_in
 from hilbench.measurement.spelling import plain
 
-_COLOURS = {"pass": "green", "fail": "red", "invalid": "yellow", "not observed": "yellow"}
+_COLOURS = {"pass": "green", "fail": "red", "invalid": "yellow", "not observed": "yellow", WAIVED: "magenta"}
 
 
 @click.command()
@@ -66,12 +66,16 @@ def check(
     if not is_added(tool):
         _refuse_unknown_metrics(limits, measurement)
     measurement = entry.with_requirements(measurement) if entry else measurement
-    judgement = judge(measurement, limits, baselines=baselines, bound=bound or bool(entry and entry.bound))
+    bound = bound or bool(entry and entry.bound)
+    judgement = judge(measurement, limits, baselines=baselines, bound=bound)
+    judgement = entry.with_waivers(judgement, measurement, bound) if entry else judgement
     if selection and entry is None:
         faults = (*measurement.faults, *selection.notes[-1:])
         judgement, selection = Judgement(faults=faults), Selection(None, selection.notes[:-1])
     _print(judgement, selection, measurement, baselines)
-    click.get_current_context().exit(Status[judgement.verdict.upper()])
+    click.get_current_context().exit(
+        Status.PASS if judgement.is_waived else Status[judgement.verdict.upper()]
+    )
 
 
 def _parse(texts: Sequence[str]) -> list[Limit]:
@@ -105,7 +109,7 @@ def _print(
         general = " (a general fall-back, not tuned to a board)" if selection.entry.fallback else ""
         lines.append(("entry", selection.entry.description + general))
     lines += [("invalid", fault) for fault in judgement.faults]
-    lines += [(finding.verdict, finding.message) for finding in judgement.findings]
+    lines += [(finding.label, finding.message) for finding in judgement.findings]
     lines += [("not observed", each.detail) for each in subject.unobserved]
     for name, other in baselines.items():
         lines += [
@@ -118,4 +122,5 @@ def _print(
         lines += [("note", f"{name}: {note}") for note in other.notes if note not in subject.notes]
     for label, text in lines:
         click.echo(f"{click.style(label.ljust(7), fg=_COLOURS.get(label))}  {text}")
-    click.echo(f"verdict  {click.style(judgement.verdict, fg=_COLOURS[judgement.verdict], bold=True)}")
+    verdict = WAIVED if judgement.is_waived else judgement.verdict
+    click.echo(f"verdict  {click.style(verdict, fg=_COLOURS[verdict], bold=True)}")

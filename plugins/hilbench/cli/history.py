@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,13 +16,22 @@ from hilbench.cli.recorded import amount, filter_options, history_option, print_
 from hilbench.errors import InputError
 from hilbench.history import upkeep
 from hilbench.history.export import write_csv, write_json
-from hilbench.history.query import Filter, find_run, matching_rows, matching_runs
+from hilbench.history.query import Filter, IndexEntry, find_run, matching_rows, matching_runs
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.wording import printable, when, with_unit
 from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Dimension
 from hilbench.text import count
+
+_metric_option = click.option(
+    "--metric",
+    "metrics",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda _context, _option, names: [parse_metric(name).name for name in names],
+    help="Only this metric; may be repeated.",
+)
 
 
 @click.group(invoke_without_command=True)
@@ -145,7 +155,7 @@ def merge(path: Path, files: Sequence[Path]) -> None:
 @history_option
 @click.argument("run", default="latest")
 @filter_options("board", "system", "test")
-@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Only this metric; may be repeated.")
+@_metric_option
 @click.option("--all", "everything", is_flag=True, help="Also the figures that did not fail the gate.")
 @click.option("--reason", default="", metavar="TEXT", help="Why, for those who read the trend later.")
 def accept(
@@ -155,17 +165,63 @@ def accept(
 
     What is accepted on another branch counts there at once, and on the baseline branch once it arrives.
     """
-    names = [parse_metric(name).name for name in metrics]
     History(path).close()  # it must exist
     with History(path, write=True) as saved:
         found = find_run(saved, run)
         reason = printable(reason).encode(errors="backslashreplace").decode()
         accepted = upkeep.accept(
-            saved, replace(chosen, run=found.id), names, reason, regressed_only=not everything
+            saved, replace(chosen, run=found.id), metrics, reason, regressed_only=not everything
         )
     if not accepted:
         missing = "valid figure that matches" if everything else "such regression; --all accepts any figure"
         raise InputError(f"run {found.id[:8]} has no {missing}")
     for entry, result in accepted:
-        figure = with_unit(result["value"], result["unit"])
-        say(f"accepted {result['metric']} = {figure} for {entry.subject.title} on {entry.subject.board}")
+        say(f"accepted {_figure(entry, result)}")
+
+
+@history.command()
+@history_option
+@filter_options()
+@_metric_option
+def acceptances(path: Path, chosen: Filter, metrics: Sequence[str]) -> None:
+    """Lists the figures that were accepted as a new baseline, oldest first."""
+    with History(path) as saved:
+        found = upkeep.acceptances(saved, chosen, metrics)
+    rows = [
+        (
+            entry.run.id[:8],
+            when(entry.run.started),
+            entry.run.branch or "-",
+            _figure(entry, result),
+            result["accepted"] or "-",
+        )
+        for entry, result in found
+    ]
+    if rows:
+        print_table([("run", "started", "branch", "figure", "reason"), *rows])
+    else:
+        say("no acceptances" if chosen == Filter() and not metrics else "no acceptance matches")
+
+
+@history.command()
+@history_option
+@click.argument("run")
+@filter_options("board", "system", "test")
+@_metric_option
+def unaccept(path: Path, run: str, chosen: Filter, metrics: Sequence[str]) -> None:
+    """Undoes the acceptances of RUN, so that the baseline from before them counts again."""
+    History(path).close()  # it must exist
+    with History(path, write=True) as saved:
+        found = find_run(saved, run)
+        undone = upkeep.unaccept(saved, replace(chosen, run=found.id), metrics)
+    if not undone:
+        raise InputError(
+            f"run {found.id[:8]} has no such acceptance; `hilbench history acceptances` lists them"
+        )
+    for entry, result in undone:
+        say(f"no longer accepted: {_figure(entry, result)}")
+
+
+def _figure(entry: IndexEntry, result: Any) -> str:
+    value = with_unit(result["value"], result["unit"])
+    return f"{result['metric']} = {value} for {entry.subject.title} on {entry.subject.board}"

@@ -13,7 +13,7 @@ from pydantic import ConfigDict
 from typing_extensions import Self
 
 from hilbench.budget.judge import faults_of
-from hilbench.budget.judgement import Judgement
+from hilbench.budget.judgement import WAIVED, Judgement
 from hilbench.history.continuation import continued
 from hilbench.history.database import Database, HistoryError, insert, pack, stamp
 from hilbench.history.figures import figures
@@ -44,6 +44,7 @@ class _IndexedTest(Model):
     """Added likewise."""
     lab_fault: bool = False
     crashed: bool = False
+    waived: bool = False
 
     @property
     def is_trusted(self) -> bool:
@@ -182,7 +183,7 @@ def _test_row(judged: _IndexedTest, text: str) -> dict[str, Any]:
         "nodeid": (judged.source.file if judged.source else file) + separator + name,
         "board": judged.board or "",
         "virtual": judged.virtual or any(record.board.virtual for record in judged.records),
-        "verdict": judged.verdict,
+        "verdict": WAIVED if judged.waived else judged.verdict,
         "context": json.dumps(judged.context),
         "account": pack(json.dumps(document, separators=(",", ":"))),
     }

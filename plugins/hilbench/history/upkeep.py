@@ -96,15 +96,41 @@ def accept(
     """Makes figures the start of a new baseline, and returns them."""
     found = [
         (entry, result)
-        for entry in matching_entries(history, chosen)
-        for result in results_of(history, entry.row).values()
-        if entry.valid
-        and (result["regressed"] or not regressed_only)
-        and (not metrics or result["metric"] in metrics)
+        for entry, result in _figures(history, matching_entries(history, chosen), metrics)
+        if entry.valid and (result["regressed"] or not regressed_only)
     ]
+    _set_accepted(history, found, reason)
+    return found
+
+
+def acceptances(history: History, chosen: Filter, metrics: Sequence[str]) -> list[tuple[IndexEntry, Any]]:
+    """The accepted figures, oldest first."""
+    rows = {row[0] for row in history.database.rows("SELECT record FROM results WHERE accepted IS NOT NULL")}
+    entries = [entry for entry in matching_entries(history, chosen) if entry.row in rows]
+    return [pair for pair in _figures(history, entries, metrics) if pair[1]["accepted"] is not None]
+
+
+def unaccept(history: History, chosen: Filter, metrics: Sequence[str]) -> list[tuple[IndexEntry, Any]]:
+    """Undoes acceptances, and returns their figures."""
+    found = acceptances(history, chosen, metrics)
+    _set_accepted(history, found, None)
+    return found
+
+
+def _figures(
+    history: History, entries: Iterable[IndexEntry], metrics: Sequence[str]
+) -> list[tuple[IndexEntry, Any]]:
+    return [
+        (entry, result)
+        for entry in entries
+        for result in results_of(history, entry.row).values()
+        if not metrics or result["metric"] in metrics
+    ]
+
+
+def _set_accepted(history: History, found: Sequence[tuple[IndexEntry, Any]], reason: str | None) -> None:
     with history.database.transaction() as connection:
         connection.executemany(
             "UPDATE results SET accepted = ? WHERE record = ? AND metric = ?",
             [(reason, entry.row, result["metric"]) for entry, result in found],
         )
-    return found

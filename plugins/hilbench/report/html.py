@@ -6,7 +6,7 @@ from html import escape
 
 PICTURE = re.compile(r'<table summary="hilbench-picture ([\w.-]+)"></table>')
 """Marks where an attachment belongs. Allure 2 strips images, so `hilbench report` puts them there."""
-_VERDICTS = {"pass", "fail", "invalid"}
+_VERDICTS = {"pass", "fail", "invalid", "waived"}
 
 
 def heading(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hilbench.budget.judgement import Finding, Judgement, Verdict
+from hilbench.budget.judgement import WAIVED, Finding, Judgement, Verdict
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
 
@@ -32,7 +32,9 @@ class JudgedTest(Model):
     lab_fault: bool = False
     """It is invalid because a board or an instrument failed, not the measurement."""
     expected: bool = False
-    """It failed as its xfail mark foresaw, so pytest does not count it."""
+    """It failed as its xfail mark or its waivers foresaw, so pytest does not count it."""
+    waived: bool = False
+    """Waivers in the budget file cover all that failed."""
     rerun: str = ""
     """The shell command that runs just this test again."""
     folder: str = ""
@@ -43,14 +45,19 @@ class JudgedTest(Model):
     """Slips that may have left it a laxer budget than was meant."""
 
     @property
+    def label(self) -> str:
+        """The verdict as outputs show it."""
+        return WAIVED if self.waived else self.verdict
+
+    @property
     def category(self) -> str | None:
         """One of `CATEGORIES`, or None for a test that is green."""
         if self.verdict == "invalid":
             return CRASH if self.crashed else LAB_FAULT if self.lab_fault else INVALID
         if self.verdict != "fail":
             return None
-        regressed = any(judgement.regressions for judgement in self.judgements)
-        broken = any(f.verdict == "fail" for judgement in self.judgements for f in judgement.findings)
+        regressed = any(not d.waived for judgement in self.judgements for d in judgement.regressions)
+        broken = any(f.label == "fail" for judgement in self.judgements for f in judgement.findings)
         return REGRESSION if regressed and not broken else OVER_BUDGET
 
     @property
@@ -81,7 +88,8 @@ class JudgedTest(Model):
             if j.fallback
         ]
         notes += [d.message for j in self.judgements for d in j.drifts if d.status == "too-short"]
-        notes += ["expected to fail (xfail), so it does not fail the run"] if self.expected else []
+        if self.expected:
+            notes += [f"{WAIVED if self.waived else 'expected to fail (xfail)'}, so it does not fail the run"]
         notes += [f"warning: {warning}" for warning in self.warnings]
         return list(dict.fromkeys(notes))
 

@@ -13,6 +13,7 @@ def properties(judged: JudgedTest) -> list[tuple[str, str]]:
         ("board", judged.board or ""),
         ("virtual", str(judged.virtual).lower()),
     ]
+    found += [("waived", "true")] if judged.waived else []
     found += [("category", judged.category.lower())] if judged.category else []
     found += [("note", text) for text in (*judged.caveats, *judged.notes)]
     found += [("unobserved", f"{WORD}: {line}") for line in unobserved_in(judged)]
@@ -23,6 +24,6 @@ def properties(judged: JudgedTest) -> list[tuple[str, str]]:
             found += [(prefix + name, str(value)) for name, value in metrics.items() if "[" not in name]
         for judgement in judged.judgements_of(record):
             found += [(f"{prefix}budget", judgement.entry)] if judgement.entry else []
-            found += [(f"{prefix}limit", f"{f.verdict}: {f.message}") for f in judgement.findings]
+            found += [(f"{prefix}limit", f"{f.label}: {f.message}") for f in judgement.findings]
             found += [(f"{prefix}history", f"{d.status}: {d.message}") for d in judgement.drifts]
     return [(PREFIX + name, value) for name, value in found]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
+from hilbench.budget.judgement import WAIVED
 from hilbench.history.wording import ungated_headline
 from hilbench.measurement.record import RECORDED
 from hilbench.report.alerts import Alert, alerts, is_web_address
@@ -71,15 +72,15 @@ def summary(
     caveats: dict[str, None] = {}
     slips: list[str] = []
     unobserved, unobserved_part = UnobservedChecks(), _Part(0.05)
-    failures, invalid, table, notes = _Part(0.35), _Part(0.15), _Part(0.3), _Part(0.1)
+    failures, invalid, waived, table, notes = map(_Part, (0.35, 0.15, 0.05, 0.3, 0.1))
     for judged in tests:
         kind = judged.category or ("measured only" if judged.measure_only else "passed")
-        counts["failed as expected" if judged.expected else kind] += 1
+        counts[WAIVED if judged.waived else "failed as expected" if judged.expected else kind] += 1
         caveats |= dict.fromkeys(judged.caveats)
         counts[RECORDED] += any(record.is_recorded for record in judged.records)
         unobserved.add(judged)
-        if judged.category and not judged.expected:
-            part = failures if judged.verdict == "fail" else invalid
+        if judged.waived or (judged.category and not judged.expected):
+            part = waived if judged.waived else failures if judged.verdict == "fail" else invalid
             part.add("\n".join(_failure(judged, alerts(judged, past))))
         table.add("\n".join(_line(judged.test, judged.where, *row[:5]) for row in rows(judged)))
         drifts = [drift for judgement in judged.judgements for drift in judgement.drifts]
@@ -101,8 +102,8 @@ def summary(
         blocks.append(f"> Noisy or few runs: {counts['blunt']} of the metrics would fail only if far worse.")
     for line in unobserved.lines():
         unobserved_part.add(f"> Not observed: {text(line)}")
-    blocks += [*failures.blocks, *failures.remainder, *invalid.blocks, *invalid.remainder]
-    blocks += [*unobserved_part.blocks, *unobserved_part.remainder]
+    for part in (failures, invalid, waived, unobserved_part):
+        blocks += [*part.blocks, *part.remainder]
     blocks += _folded("All limits", [_HEADINGS], table) + _folded("Notes", [], notes)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -114,7 +115,7 @@ def text(words: str) -> str:
 
 
 def _title(counts: Counter[str], remarks: Sequence[str]) -> str:
-    known = (*CATEGORIES, "failed as expected", "passed", "measured only", "skipped")
+    known = (*CATEGORIES, WAIVED, "failed as expected", "passed", "measured only", "skipped")
     kinds = [kind for kind in known if counts[kind]]
     words = [f"{counts[k]} {_PLURALS.get(k, k) if counts[k] > 1 else k}".lower() for k in kinds]
     if counts["ungated"]:
@@ -135,7 +136,8 @@ def _provenance(facts: Mapping[str, str]) -> str:
 
 
 def _failure(judged: JudgedTest, found: Sequence[Alert]) -> Iterator[str]:
-    yield f"### {judged.category}: {text(judged.test)} on {text(judged.where)}\n"
+    title = WAIVED.capitalize() if judged.waived else judged.category
+    yield f"### {title}: {text(judged.test)} on {text(judged.where)}\n"
     for alert in found[:_MOST_ALERTS]:
         yield f"- **{text(alert.what)}**"
         for name, answer in alert.answers:

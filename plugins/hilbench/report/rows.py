@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from hilbench.budget.judgement import Drift
+from hilbench.budget.judgement import WAIVED, Drift
 from hilbench.measurement.metrics import all_metrics
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.record import Record
@@ -25,8 +25,8 @@ class Row(NamedTuple):
 
 def rows(judged: JudgedTest) -> list[Row]:
     found = [row for record in judged.records for row in _rows(judged, record)]
-    if judged.verdict not in {row.verdict for row in found}:
-        found.append(Row(_NONE, _NONE, _NONE, _NONE, judged.verdict))
+    if judged.label not in {row.verdict for row in found}:
+        found.append(Row(_NONE, _NONE, _NONE, _NONE, judged.label))
     return found
 
 
@@ -41,7 +41,7 @@ def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
                 value,
                 limit,
                 _headroom(finding.headroom),
-                finding.verdict,
+                finding.label,
                 finding.origin,
             )
         yield from (_against_history(prefix, drift) for drift in judgement.regressions)
@@ -71,7 +71,7 @@ def _against_history(prefix: str, drift: Drift) -> Row:
         rounded(drift.value),
         limit,
         _headroom(headroom),
-        "fail",
+        WAIVED if drift.waived else "fail",
         f"{drift.runs} earlier runs",
     )
 

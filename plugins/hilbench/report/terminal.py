@@ -30,7 +30,7 @@ class Table:
         self._rows += [(order, (judged.test, board, *row[:5])) for row in rows(judged)]
         subject = f"{judged.test} on {board}"
         self._footnotes += [
-            (order, (f"{subject}: {line}", judged.verdict)) for line in judged.cause.splitlines()
+            (order, (f"{subject}: {line}", judged.label)) for line in judged.cause.splitlines()
         ]
         self._footnotes += [(order, (f"{subject}: {note}", "")) for note in judged.notes]
         for caveat in judged.caveats:

@@ -278,3 +278,17 @@ def test_the_documented_commands_run(past, hilbench):
     assert len(commands) >= 10
     for command in commands:
         hilbench(*shlex.split(command))
+
+
+def test_acceptances_are_listed_and_undone(past, hilbench):
+    past.steady().run(150)
+    run = past.runs[-1].id[:8]
+    assert hilbench("history", "acceptances") == "no acceptances\n"
+    hilbench("history", "accept", "--reason", "Spectre mitigations")
+    assert past.status(150) == "steady"
+    listed = line_with(run, hilbench("history", "acceptances"))
+    assert listed.endswith("main latency.max = 150 us for test_jitter on rk Spectre mitigations")
+    assert "no such acceptance" in hilbench("history", "unaccept", run, "--metric", "cpu", status=2)
+    assert "no longer accepted: latency.max = 150 us" in hilbench("history", "unaccept", run)
+    assert hilbench("history", "acceptances") == "no acceptances\n"
+    assert past.status(150) == "regression"

@@ -160,6 +160,7 @@ def test_a_users_categories_and_environment_stay(tmp_path):
         "Invalid measurement",
         "Lab fault",
         "Software crash",
+        "Waived",
         "Mine",
     ]
     lines = [

@@ -8,7 +8,12 @@ if TYPE_CHECKING:
     from hilbench.plugin.reported_test import ReportedTest
     from hilbench.report.terminal import Table
 
-_MARKUP = {"pass": {"green": True}, "fail": {"red": True}, "invalid": {"yellow": True}}
+_MARKUP = {
+    "pass": {"green": True},
+    "fail": {"red": True},
+    "invalid": {"yellow": True},
+    "waived": {"purple": True},
+}
 
 
 @pytest.hookimpl(tryfirst=True)  # so that its table follows the history's section

@@ -159,6 +159,9 @@ def _object(item: pytest.Item, excuse: BaseException | None = None) -> None:
     is_expected = isinstance(excuse, pytest.xfail.Exception) and isinstance(objection, BudgetExceeded)
     if objection is not None and not is_expected:
         raise objection
+    # Not at the check itself, which would keep the test from making its other checks.
+    if tracker and not isinstance(excuse, pytest.xfail.Exception) and (waived := tracker.waived_failure()):
+        raise pytest.xfail.Exception(f"waived: {waived}", pytrace=False)
 
 
 def _shorten(report: pytest.TestReport, info: pytest.ExceptionInfo[BaseException]) -> None:

@@ -27,7 +27,9 @@ def publish(tracker: VerdictTracker, report: pytest.TestReport) -> dict[str, Any
         tracker.item.stash[state.EXCUSED] = report.skipped and tracker.item.stash.get(state.EXCUSED, True)
     # At each phase, since a worker may die before the verdict is sent.
     # A retry would make the missing baseline out of the very commit that was to be gated.
-    is_final = any(j.verdict == "fail" or j.lacks_required_baseline for j in tracker.judgements)
+    is_final = any(
+        (j.verdict == "fail" and not j.is_waived) or j.lacks_required_baseline for j in tracker.judgements
+    )
     tags = {"no_retry": is_final or tracker.verdict() == "fail"}
     if report.when != "teardown":
         return tags
@@ -58,6 +60,8 @@ def _judged_test(tracker: VerdictTracker) -> JudgedTest | None:
     if verdict is None:
         return None
     causes = [str(error) or type(error).__name__ for error in (ending, crash) if error is not None]
+    is_excused = verdict == "fail" and tracker.item.stash.get(state.EXCUSED, False)
+    is_waived = isinstance(tracker.outcome, pytest.xfail.Exception) and tracker.waived_failure() is not None
     return JudgedTest(
         test=without_board(selection.full_name(tracker.item), tracker.board_name),
         nodeid=tracker.item.nodeid,
@@ -69,7 +73,8 @@ def _judged_test(tracker: VerdictTracker) -> JudgedTest | None:
         records=tuple(tracker.records),
         judgements=tuple(tracker.judgements),
         lab_fault=crash is None and any(isinstance(error, BoardFault) for error in (ending, *tracker.errors)),
-        expected=verdict == "fail" and tracker.item.stash.get(state.EXCUSED, False),
+        expected=is_excused,
+        waived=is_excused and is_waived,
         rerun=rerun.command(tracker.item),
         folder=str(tracker.item.path.parent),
         crashed=crash is not None,

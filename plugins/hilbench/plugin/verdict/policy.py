@@ -22,7 +22,7 @@ class BudgetPolicy(Policy):
 
     def needs(self, name: str | None) -> Needs:
         entry = self._entry(name)
-        return Needs(reach=reach(entry.limits) if entry else None)
+        return Needs(reach=reach([*entry.limits, *entry.limits_in_force]) if entry else None)
 
     def approve(self, plan: Plan, name: str | None) -> None:
         deadline.require_time(self._tracker.item.config, plan.seconds)
@@ -38,7 +38,7 @@ class BudgetPolicy(Policy):
     def maxima(self, name: str | None, own: Limit | None) -> list[Limit]:
         is_asked = self._tracker.item.config.getoption("hil_stop_on_max")
         entry = self._entry(name) if is_asked else None
-        found = [*super().maxima(name, own), *filter(is_maximum, entry.limits if entry else ())]
+        found = [*super().maxima(name, own), *filter(is_maximum, entry.limits_in_force if entry else ())]
         if is_asked and (self._tracker.measure_only or not found):
             self._warn_of_no_maximum(name, entry)
         return [] if self._tracker.measure_only else found

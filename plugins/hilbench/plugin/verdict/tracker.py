@@ -101,6 +101,11 @@ class VerdictTracker(Listener):
         """Why the test may not end as passed or skipped."""
         return self.doubt() or next(iter(self.errors), None)
 
+    def waived_failure(self) -> BudgetExceeded | None:
+        """What the test would end with but for its waivers, if nothing else is wrong."""
+        messages = [failure.message for j in self.judgements if j.is_waived for failure in j.failures]
+        return BudgetExceeded("\n".join(messages)) if messages and self.objection() is None else None
+
     def verdict(self) -> Verdict | Literal["measure-only"] | None:
         """None for a test that was skipped, and for one that uses a board without measuring or losing it."""
         ending = self.ending()
@@ -121,4 +126,6 @@ class VerdictTracker(Listener):
 
     def ending(self) -> BaseException | None:
         """The error behind the verdict."""
-        return self.objection() if isinstance(self.outcome, pytest.xfail.Exception) else self.outcome
+        if isinstance(self.outcome, pytest.xfail.Exception):
+            return self.objection() or self.waived_failure()
+        return self.outcome

@@ -23,6 +23,7 @@ _STYLE = """
 & th, & td {padding: 3px 6px; border: 0; border-bottom: 1px solid #8884; text-align: left}
 & b, & th, & td[abbr] {font-weight: 700}
 & td[abbr=pass] {color: #2e9d42} & td[abbr=fail] {color: #e03535} & td[abbr=invalid] {color: #d98200}
+& td[abbr=waived] {color: #9a5bd1}
 & pre {padding: 8px; background: #8882; white-space: pre-wrap; overflow-wrap: anywhere; user-select: all}
 & table[summary^=hilbench-picture] {display: block; max-width: 800px; background: 0 0 / contain no-repeat}
 """

@@ -120,9 +120,11 @@ class _Finisher:
         if judged.category and not judged.expected:
             message = f"{judged.category} on {judged.where}\n" + "\n".join(map(str, found))
             result.set_status("failed" if judged.verdict == "fail" else "broken", message)
+        elif judged.waived:
+            result.set_status("skipped", f"{run_files.WAIVED} on {judged.where}\n{judged.cause}")
         for link in dict.fromkeys(alert.link for alert in found if alert.link):
             result.add_link("first bad run", link)
-        for tag in (judged.verdict, "virtual") if judged.virtual else (judged.verdict,):
+        for tag in (judged.label, "virtual") if judged.virtual else (judged.label,):
             result.add_label("tag", tag)
         if ungated := _ungated(judged):
             result.add_label("tag", "not gated")

@@ -7,20 +7,22 @@ from typing import Any
 
 from hilbench.report.judged_test import CATEGORIES
 
+WAIVED = "Waived"
 _START, _END = "# hilbench: start\n", "# hilbench: end\n"
 
 
 def categories(results: Path) -> list[dict[str, Any]]:
     """Ours go by the message's first words, in a pattern that Java and JavaScript read alike."""
+    statuses = {name: ["failed", "broken"] for name in CATEGORIES} | {WAIVED: ["skipped"]}
     ours = [
-        {"name": name, "matchedStatuses": ["failed", "broken"], "messageRegex": rf"^{name}( on |: )[\s\S]*"}
-        for name in CATEGORIES
+        {"name": name, "matchedStatuses": matched, "messageRegex": rf"^{name}( on |: )[\s\S]*"}
+        for name, matched in statuses.items()
     ]
     try:
         return ours + [
             each
             for each in json.loads((results / "categories.json").read_bytes())
-            if each["name"] not in CATEGORIES
+            if each["name"] not in statuses
         ]
     except (OSError, ValueError, LookupError, TypeError):
         return ours
