@@ -13,6 +13,7 @@ from support.workloads import Scripted, Windowed
 
 PATIENT = {"channel": 2, "longest_gap": "30 s"}
 TWO_SECONDS = Scripted(script="sleep 2; echo 10 9000", seconds=2)
+LONGER = Scripted(script="sleep 4; echo 10 9000", seconds=4)
 
 
 def metered(board="dut", **settings):
@@ -37,7 +38,7 @@ def board(lab):
 
 def test_any_measurement_gains_the_figures(board):
     record = board.measure(
-        Scripted(script="timeout 2 sh -c 'while :; do :; done'; echo 10 9", seconds=2)
+        Scripted(script="timeout 4 sh -c 'while :; do :; done'; echo 10 9", seconds=4)
     ).record
     found = figures(record.measurement)
     assert 2 < found["power.mean"] < found["power.max"]
@@ -80,7 +81,7 @@ def test_a_meter_that_cannot_be_reached_or_has_the_wrong_channel(project):
         from support.workloads import Scripted
 
         def test_it(board, budget):
-            budget.check(board.measure(Scripted(script="sleep 2; echo 10 9")), "power.mean < 9 W")
+            budget.check(board.measure(Scripted(script="sleep 4; echo 10 9", seconds=4)), "power.mean < 9 W")
         """,
     )
     run = project.run()
@@ -103,7 +104,7 @@ def test_a_supply_that_is_the_power_switch_measures_a_boot(tmp_path):
         assert min(watts for _, watts in line.points) == 0
         assert figures(measurement)["power.max"] >= 2
         lab.release()
-        assert figures(lab.take("dut").measure(TWO_SECONDS).measurement)["power.mean"] >= 2
+        assert figures(lab.take("dut").measure(LONGER).measurement)["power.mean"] >= 2
 
 
 def test_made_up_readings_are_never_given_to_a_real_board(tmp_path):

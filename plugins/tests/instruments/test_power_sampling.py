@@ -80,6 +80,7 @@ def test_the_mean_is_over_time_and_not_over_readings(sampled):
         (steady(2, 10, 2), "gap of 2.0 s, 0.0 s into"),
         (steady(0, 8, 2), "gap of 2.1 s, 7.9 s into"),
         ([], "gap of 10.0 s"),
+        ([(n / 10, OSError("reset") if n % 5 else 2) for n in range(100)], "gaps of 10.0 s in all: reset"),
         ([*steady(0, 4, 2), (4, math.inf), *steady(4, 10, 2)], "overloaded 4.0 s into"),
         (steady(0, 10, 0.005), "does not draw its power through it"),
         (steady(0, 10, -3), "reads -3 W"),
@@ -95,6 +96,11 @@ def test_no_figures_but_a_cause(sampled, readings, cause):
 
 def test_a_run_can_be_too_short(sampled):
     assert "measure for longer" in sampled(steady(0, 2, 2)).figures(0.95, 1.15).unavailable["power.max"]
+
+
+def test_a_meter_that_falls_silent_in_a_short_run(sampled):
+    measurement = sampled(steady(0, 1, 2)).figures(0.4, 1.7)
+    assert "a gap of 0.8 s in a run of 1.3 s" in measurement.unavailable["power.mean"]
 
 
 def test_one_failed_reading_is_no_gap(sampled):

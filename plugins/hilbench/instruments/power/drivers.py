@@ -93,8 +93,8 @@ class PowerMeterDriver(PowerMeter):
                 link.distrust()
                 raise BoardFault(
                     f"the power meter at {link.address} answered {' and '.join(answers)[:80]!r},"
-                    " which is not one"
-                    " reading; check its dialect, and set a multimeter to one sample for each trigger"
+                    " which is not one reading; check its dialect, and set a multimeter to one sample"
+                    " for each trigger"
                 ) from None
         if max(abs(volts), abs(amperes)) >= _OVERLOAD:
             return math.inf
@@ -122,8 +122,7 @@ class PowerMeterDriver(PowerMeter):
         if function != wanted:
             raise BoardFault(
                 f"the multimeter at {link.address} is set to {function[:20]}, not to {wanted};"
-                f" press its {key} key,"
-                " or correct 'shunt_ohms'"
+                f" press its {key} key, or correct 'shunt_ohms'"
             )
 
     def _for_channel(self, command: str) -> str:
@@ -186,9 +185,8 @@ class PowerSupplyDriver(PowerMeterDriver, PowerResetMixin, PowerProtocol):  # ty
             raise InputError(f"{subject} cannot switch a board's power; use PowerMeterDriver for it")
         if commands.switches_all and not self.all_outputs:
             raise InputError(
-                f"{subject} switches all of its outputs together; set 'all_outputs:"
-                " true' if they feed only this"
-                " board, or use PowerMeterDriver"
+                f"{subject} switches all of its outputs together; set 'all_outputs: true'"
+                " if they feed only this board, or use PowerMeterDriver"
             )
         super()._require_fit(commands, subject)
 

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from hilbench.instruments.power.totals import PowerTotal
@@ -21,6 +22,7 @@ POWER_READINGS = "power readings"
 _READING = struct.Struct("dd")
 _CHUNK = 4096 * _READING.size
 _FEWEST_READINGS = 3
+_MOST_MISSED = 0.1
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class PowerSampling:
                 self._file.write(_READING.pack(self._stamp(asked), watts))
             except Exception as error:  # a user's driver may raise anything; it shows as a gap
                 self._failure = str(error) or type(error).__name__
+                with suppress(OSError):  # on a full disk, the gap shows all the same
+                    self._file.write(_READING.pack(self._stamp(asked), math.nan))
 
     def _stamp(self, asked: float) -> float:
         """The meter took its reading at some time between the question and the answer."""
@@ -113,9 +117,13 @@ class PowerSampling:
                 if at > end:
                     return total
                 self._taken += _READING.size
-                if at >= start and math.isinf(watts):
+                if at < start:
+                    continue
+                if math.isinf(watts):
                     self._overload = at - start if self._overload is None else self._overload
-                elif at >= start:
+                elif math.isnan(watts):
+                    total.add_failure()
+                else:
                     total.add(at, watts)
             if len(data) < _CHUNK:
                 break
@@ -136,10 +144,14 @@ class PowerSampling:
                 f"the run of {end - start:.2f} s has {total.count} power readings, and {_FEWEST_READINGS} are"
                 " needed; measure for longer"
             )
+        if gap > (end - start) / 2:
+            cause = self._failure or "the meter fell silent, or is too slow for so short a run"
+            return f"the power readings have a gap of {gap:.1f} s in a run of {end - start:.1f} s: {cause}"
+        if (missed := total.missed_seconds(end)) > _MOST_MISSED * (end - start):
+            return f"failed power readings leave gaps of {missed:.1f} s in all: {self._failure}"
         if (mean := total.joules(end) / (end - start)) < self._pace.least_watts:
             return (
                 f"the power meter reads {mean:.3g} W, so the board does not draw its power through it;"
-                " check its"
-                " channel and its leads, or lower its 'least_power'"
+                " check its channel and its leads, or lower its 'least_power'"
             )
         return None

@@ -23,6 +23,8 @@ class PowerTotal:
 
     def __init__(self, start: float) -> None:
         self.count = 0
+        self._missed = 0.0
+        self._has_failed = False
         self._start = start
         self._last = start
         self._watts = 0.0
@@ -43,8 +45,16 @@ class PowerTotal:
                 self._stride *= 2
             self._stretches.append(stretch)
         self._gap = max(self._gap, (seconds, stretch.start))
-        self._last, self._watts = time, watts
+        self._missed = self.missed_seconds(time)
+        self._last, self._watts, self._has_failed = time, watts, False
         self.count += 1
+
+    def add_failure(self) -> None:
+        self._has_failed = True
+
+    def missed_seconds(self, end: float) -> float:
+        """Between those readings that have a failed one between them."""
+        return self._missed + (end - self._last if self._has_failed else 0)
 
     def longest_gap(self, end: float) -> tuple[float, float]:
         """Its length, and how far into the run it began."""
