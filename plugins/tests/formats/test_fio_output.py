@@ -85,6 +85,13 @@ def test_version_2():
     assert [found[name] for name in ("iops", "latency.p99", "latency.max")] == [100, 410e3, 901e3]
 
 
+def test_the_earliest_versions_2():
+    spaced = re.sub(r"((?:min|max|iops)=\d+),", r"\1 ,", OLD_TEXT)
+    assert figures(read("fio", spaced)) == figures(read("fio", OLD_TEXT))
+    found = figures(read("fio", OLD_JSON.replace(', "total_ios": 1000', "")))
+    assert (found["latency.p99"], found.get("latency.count")) == (410e3, None)
+
+
 @pytest.mark.parametrize(
     ("rates", "iops", "mebibytes"),
     [
@@ -92,6 +99,8 @@ def test_version_2():
         ("IOPS=1024, BW=4194kB/s (4096KiB/s)", 1024, 4194e3 / 2**20),
         ("IOPS=1024, BW=32.0Mibit/s (33.6Mbit/s)", 1024, 4),
         ("IOPS=1234k, BW=4820MiB/s (5054MB/s)", 1234e3, 4820),
+        ("IOPS=3068, BW=11.0MiB/s (12.6MB/s)", 3068, 12),
+        ("IOPS=2816, BW=11.0MiB/s (11.5MB/s)", 2816, 11),
     ],
 )
 def test_prefixes(rates, iops, mebibytes):
@@ -100,6 +109,13 @@ def test_prefixes(rates, iops, mebibytes):
     )
     found = figures(read("fio", text))
     assert (found["iops"], found["throughput"]) == pytest.approx((iops, mebibytes))
+
+
+@pytest.mark.parametrize(("requests", "iops"), [(718_800, 12_000), (660_000, 11_000)])
+def test_a_carry_that_fio_lost_is_restored(requests, iops):
+    rates = "IOPS=11.0k, BW=46.8MiB/s (49.1MB/s)(2808MiB/60000msec)"
+    text = re.sub("io=61440KB, bw=.*", rates, OLD_TEXT).replace("15360", str(requests))
+    assert figures(read("fio", text))["iops"] == iops
 
 
 SLOW_SUBMISSION = OLD_TEXT.replace("avg=3890.00", "avg=1000.00")

@@ -43,7 +43,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
         measurement = measurement.with_notes(f"latency covers all jobs and directions; latency[N] is {order}")
     if not all(job.has_count for job in jobs):
         counts = ["latency", *(f"latency[{n}]" for n in range(len(members))), *measurement.distributions]
-        uncounted = {f"{name}.count": "fio's terse output has no count of requests" for name in counts}
+        uncounted = {f"{name}.count": "this output of fio has no count of requests" for name in counts}
         measurement = measurement.replace(unavailable=measurement.unavailable | uncounted)
     measurement = measurement.with_notes(*percentile_notes([each for _, each in members]))
     return measurement.with_checks(*_completeness(kept, jobs, hints))

@@ -36,7 +36,8 @@ class _JsonTransfer(Shape):
     bw_bytes: Figure | None = None
     iops: Figure
     runtime: Tally
-    total_ios: Tally
+    total_ios: Tally | None = None
+    """Early versions of 2.1 lack it."""
 
 
 class _JsonJob(Shape):
@@ -72,12 +73,13 @@ def _job(entry: dict[str, Any], run: _JsonRun) -> FioJob:
         if direction not in entry:
             continue
         rates = shaped(_JsonTransfer, entry[direction], f"the {direction}s in fio's JSON")
-        if rates.total_ios and (rates.runtime or rates.iops):
+        count = rates.total_ios
+        if count is None:
+            job.has_count, count = False, max(round(rates.iops * rates.runtime / 1000), min(rates.runtime, 1))
+        if count and (rates.runtime or rates.iops):
             times = {n: t for n in ("slat", "clat", "lat") if (t := _times(entry[direction], n))}
             speed = rates.bw * 1024 if rates.bw_bytes is None else rates.bw_bytes
-            job.transfers.append(
-                Transfer(direction, rates.runtime, rates.iops, speed, rates.total_ios, times)
-            )
+            job.transfers.append(Transfer(direction, rates.runtime, rates.iops, speed, count, times))
     if isinstance(sync := entry.get("sync"), dict) and (synced := _times(sync, "lat")):
         total = sync.get("total_ios")
         synced.count = synced.count or (total if isinstance(total, int) else 0)

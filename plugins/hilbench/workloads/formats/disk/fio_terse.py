@@ -40,8 +40,8 @@ def read_terse(lines: Iterable[str]) -> list[FioJob]:
                 if is_repeat and shares[job.group, direction] > _MOST_SHARES:
                     raise InvalidMeasurement(
                         f"line {number}: this looks like a second run or report of the job {job.name};"
-                        " save each"
-                        " run in a file of its own, without --status-interval, and with --group_reporting"
+                        " save each run in a file of its own, without --status-interval,"
+                        " and with --group_reporting"
                     )
         jobs.append(job)
     return jobs

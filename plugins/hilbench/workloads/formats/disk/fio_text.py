@@ -15,7 +15,10 @@ _NUMBER = r"\d{1,19}(?:\.\d{1,19})?"
 _SCALED = rf"{_NUMBER} ?(?:[kKMGTP]i?)?"
 _TRANSFER = re.compile(r"(read|write|trim|mixed) ?: (?:IOPS|io)=")
 _RATES = (
-    re.compile(rf"IOPS=(?P<iops>{_SCALED}), BW=(?P<bw>{_SCALED})(?P<unit>B|bit)/s .*/(?P<ms>\d+)msec\)"),
+    re.compile(
+        rf"IOPS=(?P<iops>{_SCALED}), BW=(?P<bw>{_SCALED})(?P<unit>B|bit)/s"
+        rf" \((?P<again>{_SCALED})(?:B|bit)/s\).*/(?P<ms>\d+)msec\)"
+    ),
     re.compile(rf"bw=(?P<bw>{_SCALED})(?P<unit>B|bit)/s, iops=(?P<iops>{_SCALED}), runt= ?(?P<ms>\d+)msec"),
 )
 _TIMES = re.compile(r"(slat|clat|lat|sync) \(([num])sec\): min=")
@@ -34,7 +37,7 @@ _POWERS = {"": 0, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
 def read_text(lines: Iterable[str]) -> list[FioJob]:
     reader = _TextReader()
     for number, line in enumerate(lines, 1):
-        reader.take(number, " ".join(line[:1000].split()))
+        reader.take(number, " ".join(line[:1000].split()).replace(" ,", ","))
     return reader.finish()
 
 
@@ -45,6 +48,12 @@ def _scaled(printed: str, base: int = 1000) -> tuple[Fraction, Fraction]:
     # Those versions also drop the zeros that follow the point.
     decimals = 0 if prefix == "K" and not binary else len(digits.partition(".")[2])
     return Fraction(digits) * scale, Fraction(scale if prefix else 0, 10**decimals)
+
+
+def _with_carry(figure: float, step: float, estimate: float) -> float:
+    """Up to version 3.25, fio prints 11.96 as 11.0. Another figure of the same report shows that."""
+    carried = figure + 10 * step
+    return carried if step and figure % (10 * step) == 0 and abs(estimate - carried) <= 2 * step else figure
 
 
 class _TextReader:
@@ -113,6 +122,8 @@ class _TextReader:
             by_direction = dict(zip(DIRECTIONS, counts, strict=True)) | {MIXED: sum(counts)}
             for each in job.transfers:
                 each.count = by_direction[each.direction]
+                estimate = 1000 * each.count / (each.milliseconds or 1)
+                each.iops = _with_carry(each.iops, 2 * each.iops_error, estimate)
             if job.sync:
                 job.sync.count = syncs
         elif (errors := re.match(r"errors ?: total=([1-9]\d*)", text)) and not job.error:
@@ -128,17 +139,17 @@ class _TextReader:
             raise UnreadableLine(number, text, f"the line of {direction}s")
         self._base = 1000 if new else 1024
         iops, iops_step = _scaled(rates["iops"])
-        speed, step = (
-            each / (8 if rates["unit"] == "bit" else 1) for each in _scaled(rates["bw"], self._base)
-        )
-        rounding = 2 if new else 1
+        speed, step = map(float, _scaled(rates["bw"], self._base))
+        if new:
+            speed = _with_carry(speed, step, float(_scaled(new["again"])[0]))
+        rounding, per_byte = 2 if new else 1, 8 if rates["unit"] == "bit" else 1
         return Transfer(
             direction,
             int(rates["ms"]),
             float(iops),
-            float(speed),
+            speed / per_byte,
             iops_error=float(iops_step / rounding),
-            bytes_error=float(step / rounding),
+            bytes_error=step / rounding / per_byte,
         )
 
     def _take_times(self, job: FioJob, start: re.Match[str], number: int, text: str) -> None:
@@ -147,7 +158,8 @@ class _TextReader:
             raise UnreadableLine(number, text, "the line of latencies")
         scale = _NANOSECONDS[start[2]]
         most, step = _scaled(figures[2])
-        error = int((step or 1) * scale)
+        may_lack_carry = figures[2].endswith(".0k")
+        error = int((10 * step if may_lack_carry else step or 1) * scale)
         times = Times(
             int(_scaled(figures[1])[0] * scale),
             float(Fraction(figures[3]) * scale),
