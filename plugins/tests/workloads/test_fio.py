@@ -65,7 +65,7 @@ def test_it_is_written_when_told_to(board, photo):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"folder": "/tmp"}, r"in memory \(tmpfs\)"),
+        ({"folder": "/tmp"}, r"in memory \(tmpfs"),
         ({"folder": "/mnt/card"}, "there is no /mnt/card"),
         ({"path": "/data"}, "not a file or a block device"),
         ({"path": "/dev/null"}, "not a file or a block device"),
@@ -78,29 +78,60 @@ def test_places_that_cannot_be_measured(board, settings, cause):
         board.measure(Fio(duration="1 s", **settings))
 
 
-@pytest.mark.parametrize(
-    ("device", "is_refused"),
-    [("mmcblk0", True), ("mmcblk0p1", True), ("sda", True), ("mmcblk0p2", False), ("sda1", False)],
-)
-def test_a_mounted_device_is_never_written(board, monkeypatch, device, is_refused):
-    table = "/dev/mmcblk0p1 / ext4 rw 0 0\n/dev/sda12 /my\\040disk vfat rw 0 0\nudev /dev devtmpfs rw 0 0\n"
+MOUNTS = """\
+swap Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority
+swap /dev/sdb2                               partition\t1024\t\t0\t\t-2
+mount 15 1 179:1 / / rw,relatime shared:1 - ext4 /dev/root rw
+mount 16 15 0:31 / /my\\040disk rw - btrfs /dev/sda12 rw
+mount 17 15 0:5 / /dev rw - devtmpfs udev rw
+mount 18 15 0:20 / /run rw - tmpfs tmpfs rw
+mount 19 15 0:21 / /etc rw - overlay overlay rw,lowerdir=/etc,upperdir=/run/up,workdir=/run/work
+mount 20 15 252:0 / /var/log rw - ext4 /dev/zram0 rw
+"""
+
+
+@pytest.fixture
+def pretend(board, monkeypatch):
+    """A virtual board has no block device, so this gives what the kernel of a real one would show."""
     run = board.run
-    monkeypatch.setattr(
-        board,
-        "run",
-        lambda command, **options: (
-            Completed(0, f"device\n/dev/{device}\n{table}", "")
-            if mounts._LOOK in command
-            else run(command, **options)
-        ),
-    )
-    assert "--readonly" in Fio(path=f"/dev/{device}").plan(board, Needs()).jobs[0].argv
-    writing = Fio(path=f"/dev/{device}", pattern="write", overwrite=True)
-    if is_refused:
-        with pytest.raises(InvalidMeasurement, match=r"holds the file system at /(my disk)?,"):
+
+    def pretend(kind, path, parts=()):
+        answer = Completed(0, "\n".join([kind, path, *(f"part {part}" for part in parts), MOUNTS]), "")
+        monkeypatch.setattr(
+            board, "run", lambda argv, **options: answer if mounts._LOOK in argv else run(argv, **options)
+        )
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("device", "parts", "holds"),
+    [
+        ("/dev/mmcblk0", ["179:0", "179:1", "179:2"], "the file system at /,"),
+        ("/dev/mmcblk0p1", ["179:1"], "the file system at /,"),
+        ("/dev/sda", [], "the file system at /my disk,"),
+        ("/dev/sdb", ["8:16", "8:18"], "the board's swap"),
+        ("/dev/sdc", ["8:32", "8:33 dm-0"], "the volume dm-0"),
+        ("/dev/mmcblk0p2", ["179:2"], None),
+        ("/dev/sda1", ["8:1"], None),
+    ],
+)
+def test_a_device_in_use_is_never_written(board, pretend, device, parts, holds):
+    pretend("device", device, parts)
+    assert "--readonly" in Fio(path=device).plan(board, Needs()).jobs[0].argv
+    writing = Fio(path=device, pattern="write", overwrite=True)
+    if holds:
+        with pytest.raises(InvalidMeasurement, match=f"holds {holds}"):
             writing.plan(board, Needs())
     else:
-        assert f"--filename=/dev/{device}" in writing.plan(board, Needs()).jobs[0].argv
+        assert f"--filename={device}" in writing.plan(board, Needs()).jobs[0].argv
+
+
+@pytest.mark.parametrize(("folder", "storage"), [("/etc/robot", "tmpfs"), ("/var/log", "zram0")])
+def test_memory_under_another_file_system_is_no_disk(board, pretend, folder, storage):
+    pretend("folder", folder)
+    with pytest.raises(InvalidMeasurement, match=f"in memory .*{storage}"):
+        Fio(folder=folder).plan(board, Needs())
 
 
 @pytest.mark.parametrize(

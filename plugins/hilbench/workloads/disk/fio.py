@@ -123,11 +123,10 @@ class Fio(Workload):
             # fio takes a colon for the start of another file's name.
             options |= {"filename": where.path.replace(":", r"\:"), "allow_file_create": 0}
         guard = ["--readonly"] if self.path and not self.writes else []
-        storage = where.path if where.kind == "device" else f"{where.file_system} on {where.source}"
         job = Job(
             self.tool,
             [tool.path, *guard, *(f"--{name}={value}" for name, value in options.items())],
-            env={_STORAGE: storage},
+            env={_STORAGE: where.storage},
             scratch=where.path if self.folder else None,
         )
         layout = size // _SLOWEST_LAYOUT if self.folder else 0
@@ -160,13 +159,13 @@ class Fio(Workload):
             )
         if where.is_in_memory and not self.in_memory:
             raise InvalidMeasurement(
-                f"{subject} is in memory ({where.file_system}), so no disk would be measured;"
+                f"{subject} is in memory ({where.storage}), so no disk would be measured;"
                 " name a place on the disk, or set in_memory=True"
             )
-        if self.writes and where.mounted_at:
+        if self.path and self.writes and where.holds:
             raise InvalidMeasurement(
-                f"{subject} holds the file system at {where.mounted_at}, which writing would destroy;"
-                " unmount it, or give a folder on it"
+                f"{subject} holds {where.holds}, which writing would destroy;"
+                " take it out of use, or give a folder on it"
             )
         if self.path and re.search(r"[$\\]", where.path):
             raise InvalidMeasurement(f"fio would take the $ or \\ in {subject} for something else; rename it")
