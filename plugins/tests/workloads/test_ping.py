@@ -36,6 +36,12 @@ def test_a_host_that_cannot_be_reached_says_why(board):
         board.measure(Ping(count=1, interface="nowhere0"))
 
 
+def test_no_reply_is_all_lost_and_no_latency(board):
+    measurement = board.measure(Ping(to="10.77.0.9", count=2)).measurement
+    assert figures(measurement)["lost.share"] == 100
+    assert (measurement.latency, measurement.unavailable["latency"]) == (None, "no reply came")
+
+
 def test_a_ping_that_is_interrupted_is_invalid(board):
     find = "grep -lx ping /proc/[0-9]*/comm"
     stop = f"until f=$({find}); do sleep 0.1; done; sleep 1; f=${{f%/*}}; kill -INT ${{f##*/}}"

@@ -21,7 +21,9 @@ _DEFAULT_SECONDS = 10
 _SIZES = range(16, 65508)
 """The data must hold a timestamp, and fit in a packet."""
 _NO_REPLY = 1
+_ONE_A_SECOND = 'set interval="1 s", or install the ping of iputils or a newer BusyBox'
 _REMEDIES = {
+    "invalid number": _ONE_A_SECOND,
     "ermission denied": "log in as root, or widen net.ipv4.ping_group_range",
     "not permitted": "log in as root, or widen net.ipv4.ping_group_range",
     "minimal interval": "log in as root, or lengthen interval",
@@ -80,9 +82,8 @@ class Ping(Workload):
         if self.interface:
             options["-I"] = self.interface
         if lacking := [option for option in options if not tool.supports(option)]:
-            raise InvalidMeasurement(
-                f"{tool.path} on {board.name} has no option {lacking[0]}; install the ping of iputils there"
-            )
+            remedy = _ONE_A_SECOND if lacking == ["-i"] else "install the ping of iputils there"
+            raise InvalidMeasurement(f"{tool.path} on {board.name} has no option {lacking[0]}; {remedy}")
         # Looking a name up delays the next request, and -3 prints every digit.
         flags = [flag for flag in ("-n", "-3") if tool.supports(flag)]
         argv = [tool.path, *flags, *(word for pair in options.items() for word in pair), host]
