@@ -62,13 +62,14 @@ class Archive:
 
     def download(self, package: str, follow: str = r"z?lib") -> list[Path]:
         """A package and, recursively, those of its dependencies whose names begin as `follow` says."""
-        names = [package]
-        for name in names:
-            listing = self._apt("apt-cache", "depends", "--important", name).stdout
-            if not listing.startswith(f"{name}\n"):
-                raise self._lacking(name)
+        names, unread = [package], [package]
+        while unread:
+            listing = self._apt("apt-cache", "depends", "--important", *unread).stdout
+            if lacking := [name for name in unread if name not in listing.splitlines()]:
+                raise self._lacking(lacking[0])
             needed = re.findall(rf"Depends: ((?:{follow})[^\s:]*)", listing)
-            names += [each for each in dict.fromkeys(needed) if each not in names]
+            unread = [each for each in dict.fromkeys(needed) if each not in names]
+            names += unread
         return self._fetch(names, package)
 
     def download_system(self, packages: Sequence[str]) -> list[Path]:

@@ -11,7 +11,7 @@ import pytest
 from hilbench.board.bundle import provide
 from hilbench.debian.cache import MANIFEST
 from hilbench.errors import InputError, InvalidMeasurement
-from hilbench.workloads import Cyclictest, Stress, Svsematest
+from hilbench.workloads import Cyclictest, Fio, Stress, Svsematest
 from support.lab import chassis, open_lab
 from support.places import SERIAL_ONLY, target
 
@@ -81,6 +81,17 @@ def test_workloads_run_and_are_verified_from_the_default_bundle(bare):
         assert record.commands[workload.tool].count(f"{bare.workdir}/tools/") == 1
         passed = {check.name for check in record.measurement.checks if check.passed}
         assert passed >= {"policy, priority and CPU", "load at work"}
+
+
+def test_fio_ping_and_rtla_run_from_it(tmp_path, built, monkeypatch):
+    monkeypatch.setenv("HILBENCH_CACHE", str(built.parent))
+    with open_lab(tmp_path, dut=target(userland="busybox", options={"workdir": "/data/work"})) as lab:
+        board = lab.take("dut")
+        record = board.measure(Fio(folder="/data", duration="1 s", size="1 MiB", depth=2)).record
+        assert "/data/work/tools/" in record.commands["fio"]
+        assert "iputils" in board.run([provide(board, "ping"), "-V"]).stdout
+        if (built / "bin/rtla").exists():
+            assert "timerlat" in board.run([provide(board, "rtla"), "--help"], check=False).stderr
 
 
 def test_cyclictest_is_deployed_and_run_over_the_console_of_an_rk3568(tmp_path, built, monkeypatch):
