@@ -14,6 +14,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.payloads import payload
 from hilbench.workloads.base import Needs, Workload, shares
 from hilbench.workloads.formats import Hints, read_output
+from hilbench.workloads.formats.rt.rtla import PERIODS
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.rt.placement import PLACEMENT, THREADS_SEEN
@@ -21,8 +22,6 @@ from hilbench.workloads.rt.program import Cpus, Microseconds, Seconds, choose_cp
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site, Tool
 
-_PERIODS = range(100, 1_000_001)
-"""Microseconds that the kernel takes."""
 _BUCKETS = range(10, 10_000_000)
 _SHORTEST = 3
 """Seconds that it takes to see the threads twice."""
@@ -51,7 +50,7 @@ class Timerlat(Workload):
 
     @model_validator(mode="after")
     def _suits_the_tracer(self) -> Self:
-        if whole(self.interval, "us") not in _PERIODS:
+        if whole(self.interval, "us") not in PERIODS:
             raise InputError("the kernel's tracer takes an interval from 100 us to 1 s")
         if whole(self.duration, "s") < _SHORTEST:
             raise InputError(f"measure for at least {_SHORTEST} s, so that the threads can be checked")
@@ -115,8 +114,7 @@ class Timerlat(Workload):
                 if (seen_on, priority, policy) != (cpu, self.priority, _FIFO):
                     detail = (
                         f"rtla's thread ran on CPU {seen_on} with policy {policy} and priority {priority},"
-                        " not on"
-                        f" CPU {cpu} as fifo {self.priority}; find what changes it"
+                        f" not on CPU {cpu} as fifo {self.priority}; find what changes it"
                     )
                     return Check(name=PLACEMENT, passed=False, detail=detail)
         return Check(name=PLACEMENT, passed=True, detail=f"fifo {self.priority} on CPU {listed(cpus)}")

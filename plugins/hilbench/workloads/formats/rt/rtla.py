@@ -23,6 +23,8 @@ _CLOCK_SLACK = 2
 _LEAST_SHARE = 0.95
 _LATE_START = 0.3
 ALL_SAMPLES = "all samples"
+PERIODS = range(100, 1_000_001)
+"""Microseconds that the kernel takes."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class _Options:
     def number(self, short: str, long: str) -> int | None:
         digits = re.match(r"\d{1,12}", self.value(short, long) or "")
         return int(digits[0]) if digits else None
+
+    @property
+    def period(self) -> int | None:
+        """rtla takes `-p 1ms` for 1 us, which the kernel refuses."""
+        return given if (given := self.number("p", "period")) in PERIODS else None
 
     @property
     def seconds(self) -> int | None:
@@ -59,7 +66,7 @@ def read(lines: Iterable[str], hints: Hints) -> Measurement:
     unit = hints.agree(table.unit) if table.unit else hints.unit
     if unit is None:
         raise InvalidMeasurement("the header, which names the unit, is missing; give --unit us or --unit ns")
-    period = hints.interval.to("us") if hints.interval else options.number("p", "period")
+    period = hints.interval.to("us") if hints.interval else options.period
     tick = Quantity(value=1, unit=unit).to("us")
     latencies = {
         name: Latency(unit=unit, series=series, periodic=True)
@@ -162,8 +169,8 @@ def _every_cpu_measured(table: Table, asked: set[int], period: float | None, tic
         if not series.count or covered + _LATE_START < _LEAST_SHARE * due:
             detail = (
                 f"the {series.count} samples of {kind} on CPU {cpu} account for only {covered:.1f} s of"
-                f" {due:.1f} s:"
-                " its thread was starved, or rtla lost samples; raise the priority, or lengthen the period"
+                f" {due:.1f} s: its thread was starved, or rtla lost samples; raise the priority,"
+                " or lengthen the period"
             )
             return [Check(name=ALL_SAMPLES, passed=False, detail=detail)]
     return (
