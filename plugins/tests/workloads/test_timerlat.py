@@ -1,4 +1,4 @@
-"""Timerlat's settings and checks. The tracer belongs to the kernel, so only the QEMU tests run rtla."""
+"""Timerlat's settings and checks. The tracer belongs to the kernel, so no virtual board can run it."""
 
 from types import SimpleNamespace
 
