@@ -14,9 +14,9 @@ from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.catalogue import COMMON
 from hilbench.measurement.flow.blame import blame
 from hilbench.measurement.measurement import Measurement
-from hilbench.measurement.names import Metric, unknown_metric
+from hilbench.measurement.names import Metric
 from hilbench.measurement.quantity import Dimension, Quantity, units_of
-from hilbench.measurement.reading import Reading, dimension_in, is_known, names_in, read
+from hilbench.measurement.reading import Reading, dimension_in, is_known, names_in, not_in, read
 from hilbench.measurement.samples import require_samples
 from hilbench.measurement.span import Span
 from hilbench.measurement.spelling import nearest, suggest
@@ -53,7 +53,7 @@ def _check_names(limit: Limit, measurement: Measurement, baselines: Mapping[str,
         given = names_in(of)
         # A run that went wrong may lack a workload's own metrics, so only a near miss is surely a slip.
         if not is_known(of, metric) and (not of.faults or nearest(metric.name, [*COMMON, *given], 0.8)):
-            raise unknown_metric(metric.name, given)
+            raise not_in(of, metric)
         return dimension_in(of, metric)
 
     kind, target = dimension(measurement, limit.metric), limit.target

@@ -9,7 +9,7 @@ from hilbench.errors import InputError
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.policy import Policy
 from hilbench.measurement.measurement import Check, Measurement
-from hilbench.measurement.own.figures import Given, gather
+from hilbench.measurement.own.figures import Given, gather, vetted
 from hilbench.measurement.quantity import Quantity, parse_unit
 from hilbench.measurement.record import RECORDED, RECORDING, Record
 
@@ -49,7 +49,7 @@ def _measurement(figures: Mapping[str, object], units: Mapping[str, str]) -> Mea
     if strays := units.keys() - figures.keys():
         raise InputError(f"board.record has a unit for {min(strays)}, but no such figure")
     given = {name: _given(figure) for name, figure in figures.items()}
-    found = gather(_TOOL, given, {name: parse_unit(unit) for name, unit in units.items()})
+    found = vetted(gather(_TOOL, given, {name: parse_unit(unit) for name, unit in units.items()}))
     problems = [*found.unavailable.values()] if figures else ["board.record was given no figure"]
     named = ", ".join([*figures][:_MOST_NAMED]) + (", ..." if len(figures) > _MOST_NAMED else "")
     checks = (Check(name="usable figures", passed=False, detail=problem) for problem in problems)

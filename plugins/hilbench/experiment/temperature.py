@@ -37,14 +37,18 @@ class Temperatures:
                 self._points[time] = max(each.celsius, self._points.get(time, each.celsius))
 
     def applied_to(self, measurement: Measurement) -> Measurement:
-        """A figure of the same name that the workload gives stays as it is."""
+        """Where the workload gives a temperature of the same name, the hotter of the two counts."""
         flaws = {f"temperature[{label}].max": self._flaw(label) for label in self._zones.labels.values()}
         peaks = {f"temperature[{label}].max": peak for label, peak in self._peaks.items()}
         # A zone that never answers belongs to a device that is switched off.
         counted = [flaw for name, flaw in flaws.items() if flaw and (name in peaks or self._zones.are_chosen)]
         flaws[HOTTEST] = self._zones.mistake or next(iter(counted), "") or ("" if peaks else self._lack())
         peaks[HOTTEST] = max(peaks.values(), default=0)
-        ours = [name for name in sorted(flaws) if name not in (*measurement.values, *measurement.unavailable)]
+        ours = [
+            name
+            for name in sorted(flaws)
+            if not _gives_own(measurement, name, unless_below=None if flaws[name] else peaks[name])
+        ]
         values = {name: Quantity(value=peaks[name], unit=_UNIT) for name in ours if not flaws[name]}
         timelines = measurement.timelines
         if HOTTEST in values and len(self._points) > 1:
@@ -71,3 +75,13 @@ class Temperatures:
         if self._zones.labels:
             return self._flaw(next(iter(self._zones.labels.values())))
         return "the board has no thermal zone in /sys/class/thermal; its kernel needs the sensor's driver"
+
+
+def _gives_own(measurement: Measurement, name: str, unless_below: float | None) -> bool:
+    own = measurement.values.get(name)
+    samples = measurement.distributions.get(name.removesuffix(".max"))
+    if own is None and samples and samples.unit == _UNIT:
+        own = Quantity(value=max(each.max for each in samples.series), unit=_UNIT)
+    if own is None:
+        return name in measurement.unavailable
+    return own.unit != _UNIT or unless_below is None or own.value >= unless_below

@@ -57,6 +57,18 @@ def is_known(measurement: Measurement, metric: Metric) -> bool:
     return some_tool_gives(metric.name) and nearest(metric.name, given, cutoff=0.9) is None
 
 
+def not_in(measurement: Measurement, metric: Metric) -> InputError:
+    """For a name that is not known."""
+    name = metric.name
+    if name in measurement.distributions:
+        return InputError(f"{name} is a list of samples; name one figure, as {name}.min or {name}.max")
+    if metric.of in measurement.values:
+        return InputError(
+            f"there is no metric {name!r}: {metric.of} is a single figure, not a list of samples"
+        )
+    return unknown_metric(name, names_in(measurement))
+
+
 def names_in(measurement: Measurement) -> list[str]:
     """For suggestions: the names beside `latency` that the measurement knows, with or without a figure."""
     usual = (*STATISTICS, "p50", "p99")
@@ -96,7 +108,7 @@ def read(measurement: Measurement, metric: Metric) -> Reading:
     if (value := measurement.values.get(metric.name)) is not None:
         return Reading(Span.at(value.exact), value.unit)
     if not is_known(measurement, metric):
-        raise unknown_metric(metric.name, names_in(measurement))
+        raise not_in(measurement, metric)
     latency = _samples_of(measurement, metric)
     dimension_in(measurement, metric)
     if metric.of and not all(one.count > 0 for one in latency.series if not one.excluded):

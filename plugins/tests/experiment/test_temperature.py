@@ -6,6 +6,8 @@ from hilbench import InvalidMeasurement
 from hilbench.board.thermal import watched_zones
 from hilbench.experiment.temperature import Temperatures
 from hilbench.measurement.measurement import Measurement
+from hilbench.measurement.metrics import metric
+from hilbench.measurement.own.figures import Given, gather
 from hilbench.measurement.quantity import Quantity
 from hilbench.supervisor.watch import Heat
 from support import vendors
@@ -82,6 +84,15 @@ def test_which_zones_count(arguments, expected):
 
 def test_a_workloads_own_figure_stays():
     assert hottest(40, 50, **{"temperature.max": Quantity(value=7)}) == "7"
+
+
+@pytest.mark.parametrize(("own", "expected"), [(30, 50), (95, 95)])
+@pytest.mark.parametrize("name", ["temperature.max", "temperature"])
+def test_of_a_workloads_temperature_and_the_zones_the_hotter_counts(name, own, expected):
+    temperatures = Temperatures(watched_zones({path: text.strip() for path, text in FILES.items()}, ()))
+    temperatures.add(0, [Heat(1, "thermal_zone0", 50, False)])
+    given = gather("t", {name: Given([f"{own} °C"], is_list=name == "temperature")})
+    assert metric(temperatures.applied_to(given), "temperature.max").value == expected
 
 
 def test_the_manuals_example(project):

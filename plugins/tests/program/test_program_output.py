@@ -60,6 +60,9 @@ MS = {"units": {"t": "ms"}}
         ('{"layers": [{"name": "conv 1", "time": 3}]}', {}, "layers[conv_1].time == 3"),
         ("[12.1, 11.8]", {}, "samples.min == 11.8"),
         ('{"bad": NaN, "t": 2}', MS, "t == 2 ms"),
+        ("3,4\n5,6\n", {"pattern": r"(?P<n>\d+),(?P<t>\d+)", **MS}, "t.mean == 5 ms"),
+        ("step-12 ms, done...14 ms\n", {"pattern": r"(?P<t>\d+ ms)"}, "t.mean == 13 ms"),
+        ("it took 12.\n", {"pattern": r"took (?P<t>\d+)", **MS}, "t == 12 ms"),
         ("a took 2 ms (x)\nb took 4 ms\n", {"pattern": r"took (?P<t>\S+ ms)"}, "t.mean == 3 ms"),
         (
             "30 f/s at 2 W",
@@ -90,6 +93,13 @@ def test_stdout_and_stderr_are_apart():
         ("t: 1 W\n", MS, "1 W is not a time"),
         ("t: 1\nt: 2\n", {**MS, "skip_first": 2}, "no samples"),
         ("t: 1\n", {"pattern": r"(?P<fps>\d+) fps"}, "gave no fps"),
+        ("1 ms\n912.5 ms\n", {"pattern": r"(?P<t>\d+ ms)"}, "only '5 ms' of '912.5 ms'"),
+        ("1,002 ms\n", {"pattern": r"(?P<t>[\d.]+ ms)"}, "only '002 ms' of '1,002 ms'"),
+        ("1.2e+03 ms\n", {"pattern": r"(?P<t>[\d.]+ ms)"}, "only '03 ms' of '1.2e"),
+        ("at -5 °C\n", {"pattern": r"(?P<t>\d+ °C)"}, "only '5 °C' of '-5 °C'"),
+        ("fps 3e-05\n", {"pattern": r"fps (?P<fps>[\d.]+)"}, "only '3' of '3e-05'"),
+        ("took 1,200\n", {"pattern": r"took (?P<t>\d+)"}, "only '1' of '1,200'"),
+        ('{"debug": 1}\nt: 1\n', MS, "gave no t .* set read='lines'"),
         ("t: 1\n", {"output": "result.json"}, "did not write result.json"),
     ],
 )
@@ -108,6 +118,8 @@ def test_bad_output_is_invalid(stdout, settings, cause):
         ("t: 1 ms\nt: 900\n", "t.max < 1 s", "in ms and no unit"),
         ("t: 1 ms\nt: 900 ms (slow)\n", "share(t > 5 ms) < 50 %", "sample 2 of 2"),
         ("latency: 1 ms\nlatency: -1 ms\n", "latency.max < 1 s", "negative"),
+        ("t: 1 ms\nt: 900 ms\nt.max: 2 ms\n", "t.max < 5 ms", "so were the samples t"),
+        ("latency: 900 ms\nlatency.max: 2 ms\n", "latency.max < 5 ms", "so were the samples latency"),
         ("cpu: 3\n", "cpu < 400 %", "kept for a share"),
         *((f'{{"t": {bad}, "ok": 1}}', "t < 1", "not a") for bad in ("null", "false", "NaN", '"-"', "1e200")),
         ('{"t": [], "ok": 1}', "t.max < 1", "no samples"),
@@ -118,6 +130,20 @@ def test_a_bad_figure_is_never_a_zero_or_left_out(stdout, limit, cause):
     found = finding(measured(f"ok: 1\n{stdout}"), limit)
     assert found.verdict == "invalid"
     assert cause in found.message
+
+
+@pytest.mark.parametrize(
+    ("stdout", "limit", "remedy"),
+    [("fps: 30\nfps: 2\n", "fps > 5", "as fps.min"), ("t: 1 ms\n", "t.max < 1 s", "t is a single figure")],
+)
+def test_samples_and_a_single_figure_are_told_apart(stdout, limit, remedy):
+    with pytest.raises(InputError, match=remedy):
+        finding(measured(stdout), limit)
+
+
+def test_a_time_below_zero_is_pointed_out():
+    (note,) = measured("t: 3 ms\nt: -1 ms\ncold: -5 °C\n").notes
+    assert note.startswith("t is as low as -1 ms")
 
 
 @pytest.mark.parametrize(

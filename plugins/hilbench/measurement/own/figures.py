@@ -10,11 +10,12 @@ from numbers import Integral, Real
 from types import MappingProxyType
 
 from hilbench.errors import InputError
+from hilbench.measurement.catalogue import STATISTICS
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.names import may_be_negative, parse_metric
 from hilbench.measurement.own.sampling import distribution
-from hilbench.measurement.quantity import Quantity, parse_quantity, units_of
+from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity, units_of
 from hilbench.measurement.units import UNITS, counts_operations, has_sign
 
 _LARGEST = 1e100
@@ -51,6 +52,26 @@ def gather(
         values=values,
         unavailable=unavailable,
     )
+
+
+def vetted(found: Measurement) -> Measurement:
+    """With what only all the figures together show. `wake.max` beside the samples `wake` has two answers."""
+    samples = found.distributions | ({"latency": found.latency} if found.latency else {})
+    twice = {
+        name: f"{name} was given, and so were the samples {subject}, which have their own; rename one"
+        for name in found.values
+        if (metric := parse_metric(name)).statistic in (*STATISTICS, "percentile")
+        and (subject := metric.of or "latency") in samples
+    }
+    lowest = {name: (each.value, each.unit) for name, each in found.values.items()}
+    lowest |= {name: (each.series[0].min, each.unit) for name, each in samples.items()}
+    below_zero = [
+        f"{name} is as low as {number:g} {unit}; if that stands for a failure, limit it from below too"
+        for name, (number, unit) in lowest.items()
+        if number < 0 and UNITS[unit][0] in (Dimension.TIME, Dimension.SIZE)
+    ]
+    values = {name: value for name, value in found.values.items() if name not in twice}
+    return found.replace(values=values, unavailable=found.unavailable | twice).with_notes(*below_zero)
 
 
 def unusable(name: str, error: InputError) -> str:

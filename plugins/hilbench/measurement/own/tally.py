@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from hilbench.errors import InputError
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.measurement import Measurement
-from hilbench.measurement.own.figures import Given, gather, samples_of, unusable
+from hilbench.measurement.own.figures import Given, gather, samples_of, unusable, vetted
 from hilbench.measurement.own.sampling import joined
 
 _MOST_NAMES = 1000
@@ -42,12 +42,13 @@ class FigureTally:
         distributions = rest.distributions | self._samples
         latency = distributions.pop("latency", rest.latency)
         full = f"only the first {_MOST_NAMES} names in the output were read"
-        return rest.replace(
+        whole = rest.replace(
             latency=latency,
             distributions=distributions,
             unavailable=self.unusable | rest.unavailable,
             notes=(full,) if self._is_full else (),
         )
+        return vetted(whole)
 
     def _add_samples(self, name: str, items: list[object]) -> None:
         skipped = self._skipped.get(name, 0)

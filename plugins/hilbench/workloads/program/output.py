@@ -20,6 +20,9 @@ _LINE = re.compile(
     r"[ \t]*[:=：](?P<value>.*)"
 )
 _JSON = re.compile(r'(?:\[\s*)?\{\s*"')
+_NUMBER_BEGUN = re.compile(r"(?:\d[\d.,]*(?:[eE][+-]?)?|(?<![^\s:=(])[-−]\.?|(?<![^\s:=(])\.)\Z")
+_NUMBER_GOES_ON = re.compile(r"(?:[.,]?\d|[eE][+-]?\d)+")
+_LONGEST_NUMBER = 30
 _NO_SAMPLE = object()
 
 
@@ -72,11 +75,28 @@ def from_lines(text: str) -> dict[str, Given]:
 def from_matches(matches: Iterable[re.Match[str]]) -> dict[str, Given]:
     """Each named group is a figure."""
     return _by_name(
-        (name, value.strip(), False)
+        (name, _whole_figure(match, name), False)
         for match in matches
         for name, value in match.groupdict().items()
         if value is not None
     )
+
+
+def _whole_figure(match: re.Match[str], name: str) -> str:
+    r"""`\d+ ms` finds 5 ms in 912.5 ms. What the pattern itself steps over is the user's choice."""
+    text, figure, (start, end) = match.string, match[name], match.span(name)
+    before = after = None
+    if start == match.start() and figure[:1].isdigit():
+        before = _NUMBER_BEGUN.search(text, max(start - _LONGEST_NUMBER, 0), start)
+    if end == match.end() and figure[-1:].isdigit():
+        after = _NUMBER_GOES_ON.match(text, end)
+    if before or after:
+        whole = text[before.start() if before else start : after.end() if after else end]
+        raise InvalidMeasurement(
+            f"the pattern takes only {figure!r} of {whole!r} as {name}; let it match the whole number,"
+            r" as \S+ does, or the sign that stands between two numbers"
+        )
+    return figure.strip()
 
 
 def _by_name(items: Iterable[_Item]) -> dict[str, Given]:

@@ -31,6 +31,10 @@ class OutputStream:
         self._documents = 0
         self._report: Measurement | None = None
 
+    @property
+    def has_json(self) -> bool:
+        return self._documents > 0
+
     def feed(self, data: bytes, *, is_last: bool) -> None:
         data = self._open_line + data
         end = len(data) if is_last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -2)) + 1

@@ -200,6 +200,8 @@ class Program(Workload, Load):
             if name not in names:
                 meant = nearest(name, names, 0.7)
                 cause = f"did you mean {meant!r}?" if meant else f"it ended with: {job.last_words()}"
+                if self.read is None and stream.has_json:
+                    cause += "; it printed JSON, so set read='lines' if the figures are in its other lines"
                 raise InvalidMeasurement(f"{self.name} gave no {name} in its {self.output}; {cause}")
         if not names and not found.faults:
             raise InvalidMeasurement(
