@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from hilbench.board.board import Board
 from hilbench.experiment import continuity, validity
+from hilbench.experiment.temperature import heat_in
 from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.record import Fingerprint
+from hilbench.supervisor.run_log import parse_health
 from hilbench.supervisor.transcript import Transcript
 from hilbench.supervisor.watch import Heat, Watch, parse_watch
 from hilbench.workloads.base import Load, Workload
@@ -97,6 +99,14 @@ class Appraisal:
         measuring = [log for job, log in logs if not job.background]
         watch = parse_watch(transcript.text("watched") or "", window, measuring)
         self.fingerprints[board], checks, notes = validity.board_health(transcript, window, watch, tuned)
+        if watch is not None:
+            # The looks miss the window's ends, and a board that warms up is hottest at the last.
+            readings = parse_health(transcript.text("health") or "")
+            first, last = (
+                heat_in(readings[0], window.before.uptime),
+                heat_in(readings[-1], window.after.uptime),
+            )
+            watch = replace(watch, heat=(*first, *watch.heat, *last))
         if "watching" in transcript.log.remarks:
             self._watches[board] = watch
         else:

@@ -1,14 +1,25 @@
 """`temperature.max`: the hottest of a board's watched thermal zones, which every measurement gets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from hilbench.board.thermal import WatchedZones
+from hilbench.board.thermal import WatchedZones, celsius, zones
 from hilbench.measurement.measurement import Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
 from hilbench.supervisor.watch import Heat
 
 HOTTEST = "temperature.max"
 _UNIT = "°C"
+_ABSOLUTE_ZERO = -273
+
+
+def heat_in(files: Mapping[str, str], uptime: float) -> list[Heat]:
+    """Of the zones that answered in one reading of the board's health."""
+    read = {zone: celsius(files, f"/sys/class/thermal/{zone}/temp") for zone in zones(files)}
+    return [
+        Heat(uptime, zone, degrees, has_gaps=False)
+        for zone, degrees in read.items()
+        if degrees is not None and degrees >= _ABSOLUTE_ZERO
+    ]
 
 
 class Temperatures:

@@ -42,6 +42,12 @@ def test_a_peak_between_the_snapshots(dut):
     assert {value for _, value in result.measurement.timelines[0].points} == {50, 71.5}
 
 
+def test_a_peak_at_the_very_end(dut):
+    result = dut.measure(Scripted(script=f"sleep 1; echo 1 1; echo 88000 1<>{GPU}"))
+    dut.run(f"echo -5000 1<>{GPU}")
+    assert result["temperature.max"].value == 88
+
+
 def test_the_peak_of_any_window_is_that_of_the_run(dut):
     script = f"[ $W = 2 ] && sleep 2 || {{ {for_a_while(80000)}; }}; echo 1 1"
     result = dut.measure(Windowed(script=script, seconds=4), window="2 s")
