@@ -106,3 +106,13 @@ def test_a_binary_for_another_cpu_is_explained(dut, detect, tmp_path):
 def test_a_load_that_does_not_load(dut, load, cause):
     with pytest.raises(InvalidMeasurement, match=cause):
         dut.measure(Scripted(script="sleep 2.1; echo 10 9"), load=load)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [("sh -c 'echo t: 1 ms; exit 3' | cat", "exit status 3"), ("yes t: 1 | head -n 2", "stopped reading")],
+)
+def test_a_pipeline_hides_no_failure(dut, command, cause):
+    with pytest.raises(InvalidMeasurement, match=cause):
+        dut.measure(Program(command))
+    assert dut.measure(Program("echo t: 1 | cat"))["t"].value == 1

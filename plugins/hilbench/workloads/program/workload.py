@@ -30,6 +30,15 @@ _STREAMS = ("stdout", "stderr")
 _MOST_UNREADABLE = 100
 """Every log line with a colon looks like a figure, and a record should not keep them all."""
 _SHORTEST_FAIR_SPAN = 2.0
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
+# Without pipefail, a pipeline ends with its last command's status. Debian's sh lacks it.
+_WITH_PIPEFAIL = """
+for shell in sh bash; do
+    ! $shell -o pipefail -c : 2>/dev/null || exec $shell -o pipefail -ec "$1"
+done
+echo "no shell here has pipefail, so a failure before a | would go unseen; leave the | out" >&2
+exit 1"""
+_BROKEN_PIPE = 141
 _CANNOT_START = re.compile(
     r"Exec format error|cannot execute|Syntax error|syntax error|not found|No such file"
 )
@@ -138,6 +147,8 @@ class Program(Workload, Load):
         )
 
     def explain(self, job: JobOutcome) -> str | None:
+        if job.status == _BROKEN_PIPE or "Broken pipe" in job.last_words():
+            return f"{job.last_words()}; if a command after a | stopped reading, as head does, leave it out"
         if self.send is None or job.status not in (2, 126, 127):
             return None
         if job.status == 126 or _CANNOT_START.search(job.text("stderr")):
@@ -170,6 +181,8 @@ class Program(Workload, Load):
     def _job(self, board: Site, name: str, redirection: str, **fields: Any) -> Job:
         # With -e, a step that fails is not hidden by the next one.
         argv = ["sh", "-ec", self.command] if isinstance(self.command, str) else list(self.command)
+        if isinstance(self.command, str) and _PIPE.search(self.command) and fields.get("under_test"):
+            argv = ["sh", "-c", _WITH_PIPEFAIL, name, self.command]
         steps = []
         if self.send is not None:
             sent = send(board, self.send)
