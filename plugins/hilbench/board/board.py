@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 from hilbench.board import bundle, reboot, scripts
 from hilbench.board.journal import Journal
-from hilbench.board.result import Result
+from hilbench.board.repeating import CheapestRequest, ComparisonRequest, HighestRequest, Repeating
+from hilbench.board.result import ComparisonResult, Result, SearchResult
 from hilbench.board.survey import Surveyor
 from hilbench.board.thermal import CpuZone, WatchedZones, cpu_zone, watched_zones
 from hilbench.board.tuning import Tuner, Tuning
@@ -50,6 +51,7 @@ class Neighbours(NamedTuple):
     meter: Callable[[], Meter]
     instrument: Callable[[str], Any] | None = None
     monitors: Callable[["Board"], Iterator[Monitoring]] = lambda board: iter(())
+    switch_system: Callable[[str], None] | None = None
 
 
 class MeasurementRequest(NamedTuple):
@@ -71,6 +73,10 @@ class Runner(Protocol):
         self, board: "Board", figures: Mapping[str, object], units: Mapping[str, str], name: str | None
     ) -> Result: ...
 
+    def compare(self, board: "Board", request: ComparisonRequest) -> ComparisonResult: ...
+
+    def search(self, board: "Board", request: HighestRequest | CheapestRequest) -> SearchResult: ...
+
     def failed(self, error: Exception) -> None:
         """A measurement or a tuning did not happen."""
 
@@ -78,7 +84,7 @@ class Runner(Protocol):
         """It is up, and ready for a test."""
 
 
-class Board:
+class Board(Repeating):
     def __init__(
         self,
         name: str,
@@ -319,6 +325,25 @@ class Board:
         with self._reporting_failure(), self.rebooting(BootTrace(), power=power):
             pass
 
+    def switch_system(self, name: str) -> None:
+        """Boots another of the place's systems, unless it runs already. Raises InvalidMeasurement.
+
+        The board is set up and tuned again, and stays on that system for the rest of the test.
+        """
+        __tracebackhide__ = True
+        with self._reporting_failure():
+            systems = self.settings.systems
+            if name not in systems or self._neighbours.switch_system is None:
+                remedy = f"choose from {', '.join(systems)}" if systems else "list it under its `systems`"
+                raise InputError(f"{self.name} has no system {name!r}; {remedy}")
+            if name == self.fingerprint.os:
+                return
+            if not self.tuner.can_pause:
+                raise InputError("switch the system outside `with board.journalled(...)`, not within it")
+            self.tuner.pause()
+            self._neighbours.switch_system(name)
+            self.tuner.resume()
+
     def rebooting(self, trace: BootTrace, *, power: bool) -> AbstractContextManager[None]:
         """For `Boot`: the block runs straight after the login."""
         return reboot.rebooting(self, trace, power=power)
@@ -385,6 +410,18 @@ class Board:
                 self.link.run(self.script("clear.sh", self.workdir), 15)
                 self.survey()
         self.access.close()
+
+    def _compare(self, request: ComparisonRequest) -> ComparisonResult:
+        __tracebackhide__ = True
+        with self._reporting_failure():
+            _check_name(request.name)
+            return self._runner.compare(self, request)
+
+    def _search(self, request: HighestRequest | CheapestRequest) -> SearchResult:
+        __tracebackhide__ = True
+        with self._reporting_failure():
+            _check_name(request.name)
+            return self._runner.search(self, request)
 
     @contextmanager
     def _entering(self, tuning: AbstractContextManager[None]) -> Iterator[None]:

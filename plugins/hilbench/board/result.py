@@ -1,9 +1,13 @@
 """What `board.measure` returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from hilbench.budget.change import KnownChange, as_quantity
+from hilbench.measurement.change.interval import Interval
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.metrics import metric
+from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.record import Record
 
@@ -24,3 +28,25 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.record.name or self.record.workload} on {self.record.board.name}>"
+
+
+@dataclass(frozen=True, repr=False)
+class ComparisonResult(Result):
+    """Its plain metrics are the candidate's, over all rounds."""
+
+    def change(self, name: str) -> Interval:
+        """Of a metric such as "latency.mean", with `estimate`, `low` and `high` as fractions."""
+        assert self.measurement.rounds is not None
+        return KnownChange.of(self.measurement.rounds, parse_metric(name)).interval
+
+    def __getitem__(self, name: str) -> Quantity:
+        changed = parse_metric(name).changed
+        return as_quantity(self.change(changed.name)) if changed else super().__getitem__(name)
+
+
+@dataclass(frozen=True, repr=False)
+class SearchResult(Result):
+    """The measurement that confirmed the winner."""
+
+    winner: Any
+    """The value as the function was given it, or the variant's name."""

@@ -1,10 +1,11 @@
 """Whether a run's samples are enough to show a share or a percentile, and how firmly they do."""
 
 from hilbench.budget.wording import duration
+from hilbench.errors import InvalidMeasurement
 from hilbench.measurement import confidence
 from hilbench.measurement.names import Metric
 from hilbench.measurement.quantity import exactly
-from hilbench.measurement.reading import Samples
+from hilbench.measurement.reading import Reading, Samples
 from hilbench.measurement.span import Span
 
 NO_BOUND = "no run can bound a share at exactly this value; allow a margin such as < 1 ppm, or drop 'bound'"
@@ -54,6 +55,18 @@ def bound(metric: Metric, observed: Span, samples: Samples, upper: bool) -> Span
 def stalled(samples: Samples) -> bool:
     """Whether a series missed more than a tenth of its periods."""
     return any(one.missed * 10 > one.count + one.missed for one in samples.series)
+
+
+def require_comparable(metric: Metric, reading: Reading) -> None:
+    """Raises InvalidMeasurement for a share or percentile that is too weak to hold another against."""
+    if (samples := reading.samples) is None:
+        return
+    if stalled(samples):
+        raise InvalidMeasurement("stalls hide over a tenth of the periods; compare latency.max instead")
+    if metric.quantile is not None:
+        count, needed = samples.distribution.count, samples_needed(metric, "==", reading.span)
+        if count < needed:
+            raise InvalidMeasurement(too_short(count, needed, sampling_rate(samples)))
 
 
 def hidden_by_stalls(metric: Metric, operator: str, target: Span, observed: Span, samples: Samples) -> str:

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from hilbench.budget import evidence
+from hilbench.budget.change import KnownChange, as_quantity, describe
 from hilbench.budget.comparison import Comparison
 from hilbench.budget.judgement import Finding, Judgement, Verdict
 from hilbench.budget.limit import Limit, Relative, bad_limit, require_same
@@ -56,6 +57,12 @@ def _check_names(limit: Limit, measurement: Measurement, baselines: Mapping[str,
             raise not_in(of, metric)
         return dimension_in(of, metric)
 
+    if (changed := limit.metric.changed) is not None:
+        if measurement.rounds is None:
+            raise InputError("only the result of board.compare has a change; this is a single measurement")
+        for side in (measurement.rounds.base, measurement.rounds.candidate):
+            dimension(side[-1], changed)
+        return
     kind, target = dimension(measurement, limit.metric), limit.target
     if isinstance(target, Quantity):
         if kind is not None and kind is not target.dimension:
@@ -77,6 +84,8 @@ def _finding(
 ) -> Finding:
     condition, name = limit.condition, limit.metric.name
     try:
+        if measurement.rounds is not None and limit.metric.changed is not None:
+            return _change_finding(limit, KnownChange.of(measurement.rounds, limit.metric.changed))
         reading = read(measurement, limit.metric)
         if isinstance(limit.target, Relative):
             other = _baseline(limit.target, _source(limit.target, measurement, baselines), reading)
@@ -102,26 +111,30 @@ def _finding(
     )
 
 
+def _change_finding(limit: Limit, known: KnownChange) -> Finding:
+    assert isinstance(limit.target, Quantity)
+    verdict, remark, headroom = known.outcome(limit.operator, limit.target.exact)
+    shown = describe(known.interval, limit.target.exact)
+    message = f"{limit.metric.name} is {shown}, limit {limit.condition}: {remark}"
+    return _describe(
+        limit, verdict, message, value=as_quantity(known.interval), shown=shown, headroom=headroom
+    )
+
+
 def _baseline(relative: Relative, measurement: Measurement, subject: Reading) -> Reading:
     """The other figure, times the factor."""
     try:
         if faults := faults_of(measurement):
             raise InvalidMeasurement("; ".join(faults))
         reading = read(measurement, relative.metric)
-        span, samples = reading.span, reading.samples
-        if samples is not None and evidence.stalled(samples):
-            raise InvalidMeasurement("stalls hide over a tenth of the periods; compare latency.max instead")
-        if samples is not None and relative.metric.quantile is not None:
-            count, needed = samples.distribution.count, evidence.samples_needed(relative.metric, "==", span)
-            if count < needed:
-                raise InvalidMeasurement(evidence.too_short(count, needed, evidence.sampling_rate(samples)))
+        evidence.require_comparable(relative.metric, reading)
     except InvalidMeasurement as error:
         where = (
             f"in the baseline {relative.baseline!r}" if relative.baseline else f"for {relative.metric.name}"
         )
         raise InvalidMeasurement(f"{where}, {error}") from None
     alike = relative.factor == 1 and subject.unrounded is not None
-    span = reading.against(subject.span) if alike else reading.unrounded or span
+    span = reading.against(subject.span) if alike else reading.unrounded or reading.span
     return replace(reading, span=span.times(relative.factor))
 
 

@@ -14,7 +14,7 @@ from hilbench.measurement.units import counts_operations
 
 MAX_LENGTH = 500
 _OPERATORS = ("<", "<=", ">", ">=", "==")
-_LIMIT = re.compile(r"((?:[^<>=!()]|\([^()]*\))+)([<>=!](?: ?[<>=])*)(.*)")
+_LIMIT = re.compile(r"((?:[^<>=!()]|\((?:[^()]|\([^()]*\))*\))+)([<>=!](?: ?[<>=])*)(.*)")
 _RELATIVE = re.compile(
     rf"(?:(?P<before>{NUMBER}) ?\* ?)?(?:(?P<name>\w[\w.-]*) ?: ?)?"
     rf"(?P<metric>.+?)(?: ?(?P<sign>[*/]) ?(?P<after>{NUMBER}))?"
@@ -120,6 +120,8 @@ def _relative(text: str, subject: Metric) -> Relative:
     if not all(Fraction(1, 10**12) <= factor <= 10**12 for factor in (before, after)):
         raise InputError("a factor must lie between 1e-12 and 1e12")
     metric = parse_metric(match["metric"])
+    if subject.changed or metric.changed:
+        raise InputError("a change is held to a percentage, as in 'change(latency.mean) < 5 %'")
     require_same(subject.name, subject.dimension, metric.name, metric.dimension)
     if not match["name"] and metric == subject:
         raise InputError(f"{metric.name} is compared with itself; name another metric, or NAME:{metric.name}")

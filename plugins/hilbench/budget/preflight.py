@@ -13,6 +13,7 @@ from hilbench.measurement.span import Span
 def reach(limits: Sequence[Limit]) -> Quantity | None:
     """The largest latency that a histogram must have a bucket for. It has to end above this."""
     marks = [limit.metric.threshold or limit.target for limit in limits if limit.metric.needs_distribution]
+    marks += filter(None, (limit.metric.changed.threshold for limit in limits if limit.metric.changed))
     times = [mark for mark in marks if isinstance(mark, Quantity) and mark.dimension is Dimension.TIME]
     return max(times, key=lambda mark: mark.exact, default=None)
 

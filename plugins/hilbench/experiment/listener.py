@@ -40,5 +40,11 @@ class Listener:
     def judged(self, judgement: Judgement) -> None:
         """A measurement broke a limit that it was to stop at."""
 
+    def absorbed(self, record: Record) -> None:
+        """A comparison or a search answers for this record, in one of its own."""
+
+    def dismissed(self, error: Exception, *, keep_record: bool) -> None:
+        """A search answers for the invalid try that ended with this error."""
+
     def failed(self, error: Exception) -> None:
         """A measurement or a tuning that the test asked for did not happen."""

@@ -3,16 +3,23 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeVar
 
 from hilbench.board.board import Board, MeasurementRequest
-from hilbench.board.result import Result
+from hilbench.board.repeating import CheapestRequest, ComparisonRequest, HighestRequest
+from hilbench.board.result import ComparisonResult, Result, SearchResult
 from hilbench.experiment import board_checkpoint
 from hilbench.experiment.engine import Experiment
 from hilbench.experiment.listener import Listener
 from hilbench.experiment.on_host import conduct_on_host
 from hilbench.experiment.policy import Policy
 from hilbench.experiment.recording import record_figures
+from hilbench.experiment.repeating.comparison import compare
+from hilbench.experiment.repeating.search import Searcher
+from hilbench.measurement.record import Record
 from hilbench.workloads.base import HostWorkload
+
+_ResultT = TypeVar("_ResultT", bound=Result)
 
 
 class MeasurementRunner:
@@ -21,6 +28,7 @@ class MeasurementRunner:
         self._exclusively = exclusively
         self._served = [(Policy(), Listener())]
         self._unrecorded: set[int] = set()
+        self._collections: list[list[Result]] = []
 
     @contextmanager
     def serving(self, listener: Listener, policy: Policy | None = None) -> Iterator[None]:
@@ -46,8 +54,8 @@ class MeasurementRunner:
         policy, listener = self._current()
         with self._exclusively(), listener.step(f"Measure {request.name or request.workload.tool}"):
             if isinstance(request.workload, HostWorkload):
-                return Result(conduct_on_host(board, request.workload, request, policy, listener))
-            return Result(Experiment(board, request, policy, listener).conduct())
+                return self._result(conduct_on_host(board, request.workload, request, policy, listener))
+            return self._result(Experiment(board, request, policy, listener).conduct())
 
     def record(
         self, board: Board, figures: Mapping[str, object], units: Mapping[str, str], name: str | None
@@ -55,13 +63,50 @@ class MeasurementRunner:
         __tracebackhide__ = True
         policy, listener = self._current()
         with self._exclusively(), listener.step(f"Record {name or 'own figures'}"):
-            return Result(record_figures(board, figures, units, name, policy, listener))
+            return self._result(record_figures(board, figures, units, name, policy, listener))
+
+    def compare(self, board: Board, request: ComparisonRequest) -> ComparisonResult:
+        __tracebackhide__ = True
+        policy, listener = self._current()
+        with listener.step(f"Compare {request.name or 'two sides'}"):
+            return self._collected(
+                ComparisonResult(compare(board, request, policy, listener, self._collecting))
+            )
+
+    def search(self, board: Board, request: HighestRequest | CheapestRequest) -> SearchResult:
+        __tracebackhide__ = True
+        policy, listener = self._current()
+        with listener.step(f"Search {request.name or 'for a winner'}"):
+            searcher = Searcher(board, request, policy, listener, self._collecting)
+            found = (
+                searcher.highest(request)
+                if isinstance(request, HighestRequest)
+                else searcher.cheapest(request)
+            )
+            return self._collected(SearchResult(*found))
 
     def failed(self, error: Exception) -> None:
         self._current()[1].failed(error)
 
     def prepared(self, board: Board) -> None:
         board_checkpoint.discard_spent(board)
+
+    @contextmanager
+    def _collecting(self, policy: Policy) -> Iterator[list[Result]]:
+        self._collections.append([])
+        try:
+            with self.serving(self._current()[1], policy):
+                yield self._collections[-1]
+        finally:
+            self._collections.pop()
+
+    def _collected(self, result: _ResultT) -> _ResultT:
+        if self._collections:
+            self._collections[-1].append(result)
+        return result
+
+    def _result(self, record: Record) -> Result:
+        return self._collected(Result(record))
 
     def _current(self) -> tuple[Policy, Listener]:
         return self._served[0 if threading.get_ident() in self._unrecorded else -1]

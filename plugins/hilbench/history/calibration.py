@@ -51,7 +51,7 @@ class Calibration:
         results = [results_of(self.history, entry.row) for entry in entries]
         judgements = self._judgements(entries[-1])
         findings = [finding for judgement in judgements for finding in judgement.findings]
-        kept = [f for f in findings if f.baseline or f.relative or _is_exact_or_sanity_check(f)]
+        kept = [f for f in findings if _is_relative(f) or _is_exact_or_sanity_check(f)]
         sides = {f.metric: results[-1].get(f.metric) for f in findings if f not in kept}
         unlimited = {name: results[-1][name] for name in _unlimited(results[-1])} if not findings else {}
         lines = [
@@ -107,6 +107,10 @@ def _count_runs(entries: Sequence[IndexEntry]) -> int:
     """Each of pytest-repeat's turns is one. Older histories tell turns apart by their context."""
     turns = Counter((entry.run.id, entry.context, entry.subject) for entry in entries)
     return len({(run, context, turn) for (run, context, _), times in turns.items() for turn in range(times)})
+
+
+def _is_relative(finding: Finding) -> bool:
+    return bool(finding.baseline or finding.relative or parse_metric(finding.metric).changed)
 
 
 def _is_exact_or_sanity_check(finding: Finding) -> bool:

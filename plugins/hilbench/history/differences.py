@@ -38,6 +38,8 @@ def _facts(record: Record) -> Iterator[tuple[str, str]]:
         for name, value in facts.items():
             yield from _flatten(prefix + _NAMES.get(name, name), value)
     yield "workload", record.workload
+    if search := record.measurement.search:
+        yield "winner", search.winner or ""
     yield from _flatten("setting", record.settings)
     for number, load in enumerate(record.loads, 1):
         yield from _flatten("load" if number == 1 else f"load {number}", load)

@@ -54,7 +54,8 @@ def figures(record: Record, judgements: Sequence[Judgement]) -> list[Figure]:
     own = [judgement for judgement in judgements if judgement.records[:1] == (record.id,)]
     findings = [finding for judgement in own for finding in judgement.findings]
     regressed = {drift.metric for judgement in own for drift in judgement.regressions}
-    values = all_metrics(record.measurement)
+    changes = {f.metric: f.value for f in findings if f.value and parse_metric(f.metric).changed}
+    values = all_metrics(record.measurement) | changes
     for name in {finding.metric for finding in findings} - set(values):
         with suppress(HilbenchError):
             reading = read(record.measurement, parse_metric(name))

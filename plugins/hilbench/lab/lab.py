@@ -324,7 +324,14 @@ class Lab:
             partial(instrument, "meter"),
             instrument,
             self.instruments.start_monitors,
+            partial(self._switch_system, name),
         )
+
+    def _switch_system(self, name: str, system: str) -> None:
+        if self.setups.is_running:
+            raise InputError("a set-up is made for one system; switch the system in a test")
+        with self.setups.suspended(name):
+            self._bring_up(self._targets[name], system)
 
     def _peer_of(self, name: str) -> Board:
         peer = self._targets[name].settings.peer

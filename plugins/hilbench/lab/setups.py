@@ -68,6 +68,15 @@ class Setups:
         if not self.is_running and (applied := self._applied.get(board.name)) and applied.is_stale:
             self.apply(board, applied.module, applied.functions)
 
+    @contextmanager
+    def suspended(self, name: str) -> Iterator[None]:
+        """Undoes the board's set-ups, and makes them again after the block."""
+        applied = self._applied.get(name)
+        self.end(name)
+        yield
+        if applied is not None:
+            self.apply(applied.board, applied.module, applied.functions)
+
     def note_loss(self, name: str) -> None:
         """Its services may have gone with the link, even if it comes back in the same boot."""
         if name in self._applied:

@@ -1,13 +1,14 @@
 """What one run of a workload showed, and whether it can be believed."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import model_validator
 from typing_extensions import Self
 
 from hilbench.errors import InvalidMeasurement, SoftwareCrash
 from hilbench.measurement.catalogue import UNPROVEN
+from hilbench.measurement.change.interval import Look
 from hilbench.measurement.flow.model import Flow
 from hilbench.measurement.latency import Latency
 from hilbench.measurement.model import Model
@@ -51,6 +52,33 @@ class Range(Model):
     reason: str
 
 
+class Rounds(Model):
+    """The figures of a comparison's two sides, round by round."""
+
+    base: tuple["Measurement", ...]
+    candidate: tuple["Measurement", ...]
+    look: Look
+    seconds: float
+    """How long all of them took, with what lies between the windows."""
+
+
+class Try(Model):
+    """One measurement of a search."""
+
+    label: str
+    verdict: Literal["pass", "fail", "invalid"]
+    detail: str
+    cost: Quantity | None = None
+
+    def __str__(self) -> str:
+        return f"{self.label} ({self.verdict}): {self.detail}"
+
+
+class Search(Model):
+    tries: tuple[Try, ...]
+    winner: str | None = None
+
+
 class Measurement(Model):
     tool: str
     latency: Latency | None = None
@@ -75,6 +103,9 @@ class Measurement(Model):
     unobserved: tuple[Unobserved, ...] = ()
     unproven: bool = False
     """Zero-copy could be neither proven nor disproven, and the test accepts that."""
+    rounds: Rounds | None = None
+    """Of a comparison, whose other figures are the candidate's."""
+    search: Search | None = None
 
     @model_validator(mode="after")
     def _recognise_old_unproven(self) -> Self:

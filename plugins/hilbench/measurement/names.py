@@ -19,6 +19,7 @@ _PERCENTILE = re.compile(r"p([0-9]{1,9}(?:\.[0-9]{1,12})?)")
 _NAME = re.compile(r"[^\W\d][\w./-]*(?:\[[^\[\]]+\][\w./-]*)*")
 _NAMED_SHARE = re.compile(r"share ?\( ?([^<>()]+?) ?([<>] ?=?) ?([^()]*?) ?\)")
 _NAMED_STATISTIC = re.compile(rf"(.+)\.({'|'.join(STATISTICS)}|{_PERCENTILE.pattern})")
+_CHANGE = re.compile(r"change ?\( ?(.*?) ?\)")
 _BY_TOPIC = re.compile(r"^(share ?\( ?)?(latency|jitter) ?\[(/[^\[\]]*)\]")
 
 
@@ -35,10 +36,14 @@ class Metric:
     """Which samples a share counts, relative to its threshold."""
     of: str | None = None
     """The distribution that it is read from, unless a value has the whole name. None for `latency`."""
+    changed: "Metric | None" = None
+    """The metric within `change(...)`."""
 
     @property
     def dimension(self) -> Dimension | None:
         """None where only the measurement can tell."""
+        if self.changed:
+            return Dimension.RATIO
         if self.statistic is None or (self.of and self.statistic != "share"):
             return VALUES.get(self.name)
         return {"share": Dimension.RATIO, "count": Dimension.COUNT}.get(self.statistic, Dimension.TIME)
@@ -57,6 +62,8 @@ class Metric:
 def parse_metric(text: str) -> Metric:
     """Raises InputError for a name that no measurement can have."""
     name = _BY_TOPIC.sub(r"\1topic[\3].\2", plain(text))
+    if match := _CHANGE.fullmatch(name):
+        return _change(match[1])
     if match := _STATISTIC.fullmatch(name):
         return _statistic(name, match[1], None if match[2] is None else int(match[2]), match[3] or "")
     if "(" in name.partition("[")[0]:
@@ -64,6 +71,13 @@ def parse_metric(text: str) -> Metric:
     if not _NAME.fullmatch(name) or _is_slip(name):
         raise unknown_metric(name)
     return _named_statistic(name)
+
+
+def _change(inner: str) -> Metric:
+    if not inner or _CHANGE.fullmatch(inner):
+        raise InputError("change(...) takes one metric, as in change(latency.mean)")
+    changed = parse_metric(inner)
+    return Metric(f"change({changed.name})", changed=changed)
 
 
 def _named_statistic(name: str) -> Metric:
@@ -118,7 +132,9 @@ def _named_share(name: str) -> Metric:
     match = _NAMED_SHARE.fullmatch(name)
     of = match[1] if match else ""
     if not match or not _NAME.fullmatch(of) or of in VALUES or _STATISTIC.fullmatch(of) or _is_slip(of):
-        raise InputError(f"there is no metric {name!r}; write a share as share(latency >= 70 us)")
+        is_change = nearest(name.partition("(")[0].strip(), ["change"])
+        form = "a change as change(latency.mean)" if is_change else "a share as share(latency >= 70 us)"
+        raise InputError(f"there is no metric {name!r}; write {form}")
     side, threshold = match[2].replace(" ", ""), parse_quantity(match[3], signed=may_be_negative(f"{of}.max"))
     return Metric(f"share({of} {side} {threshold.in_full})", "share", threshold=threshold, side=side, of=of)
 

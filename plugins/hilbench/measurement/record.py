@@ -87,6 +87,8 @@ class Record(Model):
     """Where the loads were seen at work."""
     defaults: tuple[str, ...] | None = None
     """The settings that had their default values, as `settings.variant.rmw` or `loads.0.cpu`."""
+    base: "Record | None" = None
+    """The other side, if this is the candidate of a comparison."""
 
     @field_validator("units")
     @classmethod

@@ -63,7 +63,8 @@ class Gate:
         for metric in dict.fromkeys(finding.metric for finding in findings):
             own = [f for f in findings if f.metric == metric and f.verdict != "invalid"]
             change = changes.get(metric, self.rule.least_change)
-            if change is not None and worse_sides(own):
+            # A change has its baseline beside it, and lies near zero, where percentages say nothing.
+            if change is not None and worse_sides(own) and not parse_metric(metric).changed:
                 found.append(self._drift(subject, record, own, replace(self.rule, least_change=change)))
         return tuple(found)
 
@@ -72,6 +73,8 @@ class Gate:
         reading = read(record.measurement, parse_metric(metric))
         # Of a figure that is only known as a range, the kinder end.
         quantity = Quantity.from_exact(reading.span.low if 1 in worse else reading.span.high, reading.unit)
+        if record.base is not None:  # the range of a comparison's rounds is only their noise
+            quantity = record.measurement.values.get(metric, quantity)
         value, unit = float(quantity.value), quantity.unit
         past = list(self._past(subject, metric, unit, record))
         dirty = sum(point.run.dirty for point, is_baseline in past if is_baseline)

@@ -25,7 +25,7 @@ class BudgetPolicy(Policy):
         return Needs(reach=reach([*entry.limits, *entry.limits_in_force]) if entry else None)
 
     def approve(self, plan: Plan, name: str | None) -> None:
-        deadline.require_time(self._tracker.item.config, plan.seconds)
+        self.require_time(plan.seconds)
         if entry := self._entry(name):
             preflight(
                 entry.limits,
@@ -34,6 +34,9 @@ class BudgetPolicy(Policy):
                 distribution=plan.distribution,
                 bound=entry.bound,
             )
+
+    def require_time(self, seconds: float) -> None:
+        deadline.require_time(self._tracker.item.config, seconds)
 
     def maxima(self, name: str | None, own: Limit | None) -> list[Limit]:
         is_asked = self._tracker.item.config.getoption("hil_stop_on_max")
@@ -56,7 +59,10 @@ class BudgetPolicy(Policy):
         )
 
     def _entry(self, name: str | None) -> Entry | None:
-        if self._tracker.measure_only or self._tracker.board is None:
+        return None if self._tracker.measure_only else self.entry(name)
+
+    def entry(self, name: str | None) -> Entry | None:
+        if self._tracker.board is None:
             return None
         self._tracker.measurement_names.add(name)
         try:

@@ -71,6 +71,18 @@ class VerdictTracker(Listener):
         if self.uses_allure:
             attachments.attach_measurement(record, output.files())
 
+    def absorbed(self, record: Record) -> None:
+        """One that the test has checked itself stays, with its verdict."""
+        if not any(record.id in judgement.records for judgement in self.judgements):
+            self.records = [each for each in self.records if each is not record]
+
+    def dismissed(self, error: Exception, *, keep_record: bool) -> None:
+        is_of_a_check = any(judgement.verdict == "invalid" for judgement in self.judgements)
+        if error in self.errors and not is_of_a_check:
+            self.errors = [each for each in self.errors if each is not error]
+            if not keep_record and self.records and self.records[-1].measurement.faults:
+                self.records.pop()
+
     def concluded(self, record: Record) -> None:
         long_runs.conclude(self.item.config, record)
 

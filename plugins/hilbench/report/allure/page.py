@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hilbench.errors import InputError
 from hilbench.report import html, plots, trend_plot
-from hilbench.report.allure import facts, flow_plots
+from hilbench.report.allure import facts, flow_plots, repeats
 from hilbench.report.boot_plot import boot_stages
 from hilbench.report.comparison import SideBySide, entry_of
 from hilbench.report.judged_test import JudgedTest, titled
@@ -29,7 +29,7 @@ class Page:
         parts += [html.paragraph(docstring)] if docstring else []
         # Someone who opens a failure wants to see first how it came about.
         first = (self._trends, self._limits) if judged.verdict == "fail" else (self._limits, self._trends)
-        for section in (*first, self._rerun, self._comparison):
+        for section in (*first, self._repeats, self._rerun, self._comparison):
             parts += self._guarded(section)
         parts.append(across_tests)
         for section in (self._flows, self._published, self._distributions, self._evidence):
@@ -73,6 +73,11 @@ class Page:
             for trend in trends
         ]
         yield html.table(("metric", "runs", "latest runs", "change points"), body)
+
+    def _repeats(self) -> Iterator[str]:
+        for record in self._judged.records:
+            findings = self._judged.findings_of(record)
+            yield from repeats.sections(record, findings, self._picture if self._attach else None)
 
     def _rerun(self) -> Iterator[str]:
         if self._judged.rerun:

@@ -1,0 +1,107 @@
+"""A board's methods that measure again and again: comparing two sides, and searching."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hilbench.board.result import ComparisonResult, Result, SearchResult
+from hilbench.workloads.base import Load, Workload
+
+Side = Workload | Callable[[], Result | Workload]
+Loads = Load | Sequence[Load] | None
+
+
+class ComparisonRequest(NamedTuple):
+    base: Side
+    candidate: Side
+    rounds: int
+    until: str | Sequence[str]
+    time_limit: str | None
+    load: Loads
+    name: str | None
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    meets: str | Sequence[str]
+    reject_invalid: bool
+    load: Loads
+    name: str | None
+
+
+@dataclass(frozen=True)
+class HighestRequest(SearchRequest):
+    trial: Callable[[Any], Result | Workload]
+    between: Sequence[str | float]
+    precision: str
+
+
+@dataclass(frozen=True)
+class CheapestRequest(SearchRequest):
+    variants: Mapping[str, Side]
+    cost: str | None
+
+
+class Repeating(ABC):
+    def compare(
+        self,
+        base: Side,
+        candidate: Side,
+        rounds: int = 10,
+        *,
+        until: str | Sequence[str] = (),
+        time_limit: str | None = None,
+        load: Loads = None,
+        name: str | None = None,
+    ) -> ComparisonResult:
+        """Measures two sides in turn, for limits such as "change(latency.mean) < 5 %".
+
+        Each is a workload, or a function that returns one result. With `time_limit`, it goes on after
+        `rounds` until the limits in `until`, or else those in the budget file, are decided.
+        """
+        __tracebackhide__ = True
+        return self._compare(ComparisonRequest(base, candidate, rounds, until, time_limit, load, name))
+
+    def find_highest(
+        self,
+        trial: Callable[[Any], Result | Workload],
+        *,
+        between: Sequence[str | float],
+        meets: str | Sequence[str] = (),
+        precision: str = "5 %",
+        reject_invalid: bool = False,
+        load: Loads = None,
+        name: str | None = None,
+    ) -> SearchResult:
+        """The highest value that meets the limits in `meets`, or else those in the budget file.
+
+        `trial` takes a value such as "400 Hz", and returns a workload or a result. The winner is the metric
+        `search.highest`. Raises BudgetExceeded if there is none.
+        """
+        __tracebackhide__ = True
+        return self._search(HighestRequest(meets, reject_invalid, load, name, trial, between, precision))
+
+    def find_cheapest(
+        self,
+        variants: Mapping[str, Side],
+        *,
+        cost: str | None = None,
+        meets: str | Sequence[str] = (),
+        reject_invalid: bool = False,
+        load: Loads = None,
+        name: str | None = None,
+    ) -> SearchResult:
+        """Of the variants that meet the limits, the lowest in the metric `cost`, or else the first.
+
+        The winner gives the metrics `search.cost` and `search.position`. Raises BudgetExceeded
+        if there is none.
+        """
+        __tracebackhide__ = True
+        return self._search(CheapestRequest(meets, reject_invalid, load, name, variants, cost))
+
+    @abstractmethod
+    def _compare(self, request: ComparisonRequest) -> ComparisonResult: ...
+
+    @abstractmethod
+    def _search(self, request: HighestRequest | CheapestRequest) -> SearchResult: ...
