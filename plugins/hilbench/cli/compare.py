@@ -1,8 +1,8 @@
-"""`hilbench compare`: two runs, commits, branches, boards or systems, side by side."""
+"""`hilbench compare`: two runs, commits, branches, boards, systems or parameters, side by side."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -13,7 +13,7 @@ from hilbench.errors import InputError
 from hilbench.history.contrast import Change, Contrast, Pair, contrast, resolve
 from hilbench.history.query import Filter, IndexEntry, find_run
 from hilbench.history.store import History
-from hilbench.history.wording import percent, when, with_unit
+from hilbench.history.wording import percent, printable, when, with_unit
 from hilbench.measurement.quantity import Dimension
 from hilbench.text import count
 
@@ -29,7 +29,8 @@ from hilbench.text import count
 @click.option(
     "--fail-above",
     metavar="PERCENT",
-    help="Exit 1 if a metric with a limit is worse in SECOND by more than this, and 3 if one is missing.",
+    help="Exit 1 if a metric with a limit is worse in SECOND by more than this, and 3 if one is missing"
+    " or too noisy to tell.",
 )
 def compare(
     first: str,
@@ -43,16 +44,16 @@ def compare(
 ) -> None:
     """Shows how metrics and fingerprints differ between FIRST and SECOND.
 
-    Each is a run (its id, `latest`, `latest~1`), a commit, a branch, a board or a system. Where a name
-    could be two of these, write run:, commit:, branch:, board: or system: before it. Without any, it
-    compares the last two runs.
+    Each is a run (its id, `latest`, `latest~1`), a commit, a branch, a board, a system, or a test's
+    parameter as NAME=VALUE. Where a name could be two of these, write run:, commit:, branch:, board: or
+    system: before it. Without any, it compares the last two runs.
     """
     tolerance = None if fail_above is None else amount("--fail-above", fail_above, Dimension.RATIO)
     with History(path) as history:
         sides = [resolve(history, text) for text in (first, second)]
         if sides[0] == sides[1]:
             raise InputError(f"{first} and {second} are the same {sides[0][0]}; name two different ones")
-        if tolerance is not None and {kind for kind, _ in sides} <= {"board", "system"}:
+        if tolerance is not None and {kind for kind, _ in sides} <= {"board", "system", "parameter"}:
             run = run or "latest"  # yesterday's figures must not stand in for a side that failed today
         chosen = replace(chosen, run=find_run(history, run).id) if run is not None else chosen
         found = contrast(history, *(replace(chosen, **{kind: name}) for kind, name in sides))
@@ -71,18 +72,29 @@ def compare(
 
 
 def _status(found: Contrast, tolerance: float) -> Status:
-    gated = [change for pair in found.pairs for change in pair.changes if change.limited]
-    if any(change.is_worse_by(tolerance) for change in gated):
+    gated = [(pair, change) for pair in found.pairs for change in pair.changes if change.limited]
+    verdicts = {change.verdict(tolerance) for _, change in gated}
+    if "fail" in verdicts:
         return Status.FAIL
     if not gated:
         click.echo("invalid: no metric has a limit, so none was held to --fail-above", err=True)
-    is_whole = gated and not found.gaps and all(None not in (c.before, c.after) for c in gated)
-    return Status.PASS if is_whole else Status.INVALID
+    for pair, change in gated:
+        if change.means and change.verdict(tolerance) == "invalid":
+            runs = change.runs_to_decide(tolerance)
+            remedy = f"about {runs} runs of each side would do" if runs else "it is too near the limit"
+            click.echo(
+                printable(f"invalid: {_title(pair)}: {change.metric} is undecided; {remedy}"), err=True
+            )
+    return Status.PASS if verdicts == {"pass"} and not found.gaps else Status.INVALID
+
+
+def _title(pair: Pair) -> str:
+    return " against ".join(dict.fromkeys(side[-1].subject.title for side in (pair.before, pair.after)))
 
 
 def _print(found: Contrast, names: Sequence[str], everything: bool, tolerance: float | None) -> None:
     for pair in found.pairs:
-        say(pair.after[-1].subject.title)
+        say(_title(pair))
         rows = [("", *names, "")]
         rows += [(label, *map(describe, (pair.before, pair.after)), "") for label, describe in _ABOUT.items()]
         rows += [
@@ -91,7 +103,7 @@ def _print(found: Contrast, names: Sequence[str], everything: bool, tolerance: f
             if _fits(d.before, d.after)
         ]
         changes = [c for c in pair.changes if everything or c.limited or "[" not in c.metric]
-        rows += [_row(change, tolerance) for change in sorted(changes, key=lambda change: not change.limited)]
+        rows += [_row(pair, change, tolerance) for change in sorted(changes, key=lambda one: not one.limited)]
         print_table(rows, indent="  ")
         for difference in pair.differences:
             if not _fits(difference.before, difference.after):
@@ -123,23 +135,46 @@ _ABOUT = {
 }
 
 
-def _row(change: Change, tolerance: float | None) -> tuple[str, str, str, str]:
+def _row(pair: Pair, change: Change, tolerance: float | None) -> tuple[str, str, str, str]:
     before, after = (
         "-" if value is None else with_unit(value, change.unit) for value in (change.before, change.after)
     )
-    remark = "" if change.change is None else percent(change.change)
-    if change.worse and None not in (change.before, change.after) and change.before != change.after:
-        remark += " worse" if change.is_worse_by(0) else " better"
-    if tolerance is not None and change.limited and change.is_worse_by(tolerance):
-        remark += ": fail"
-    return change.metric, before, after, remark.strip()
+    remark = _remark(pair, change)
+    if tolerance is not None and change.limited and change.verdict(tolerance) == "fail":
+        remark += "; over --fail-above"
+    return change.metric, before, after, remark
+
+
+def _remark(pair: Pair, change: Change) -> str:
+    if change.before is None or change.after is None:
+        return ""
+    amount = "" if change.change is None else percent(change.change)
+    if (interval := change.interval) and not interval.is_bounded:
+        return f"{amount} within noise".strip()
+    ends = f" (95 % interval {percent(interval.low)} to {percent(interval.high)})" if interval else ""
+    if change.before == change.after and (interval is None or interval.low == interval.high):
+        return "the same"
+    if len(pair.before) == len(pair.after) == 1:
+        return f"{amount} one run each: cannot tell".strip()
+    if interval and 0 in interval:
+        return f"{amount} within noise{ends}".strip()
+    is_worse = change.verdict(0) == "fail"
+    word = (" worse" if is_worse else " better") if change.worse else ""
+    return f"{amount}{word}{ends}".strip()
+
+
+def _figures(change: Change) -> dict[str, object]:
+    names = ("metric", "unit", "before", "after", "limited", "worse", "change")
+    interval = change.interval
+    ends = [interval.low, interval.high] if interval and interval.is_bounded else None
+    return {name: getattr(change, name) for name in names} | {"interval": ends}
 
 
 def _document(pair: Pair) -> dict[str, object]:
     def side(entries: Sequence[IndexEntry]) -> dict[str, object]:
         subject, runs = entries[-1].subject, [entry.run.id for entry in entries]
         about = {"board": subject.place, "system": subject.os, "virtual": subject.virtual}
-        return {**about, "commit": entries[-1].run.commit, "runs": runs}
+        return {**about, "commit": entries[-1].run.commit, "runs": runs, "test": subject.test}
 
     return {
         "test": pair.after[-1].subject.test,
@@ -147,5 +182,5 @@ def _document(pair: Pair) -> dict[str, object]:
         "before": side(pair.before),
         "after": side(pair.after),
         "differences": [difference.model_dump() for difference in pair.differences],
-        "metrics": [asdict(change) | {"change": change.change} for change in pair.changes],
+        "metrics": list(map(_figures, pair.changes)),
     }

@@ -1,11 +1,13 @@
 """Two selections of a history, side by side."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import json
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from statistics import median
 from typing import Any
 
-from hilbench.budget.judgement import Difference
+from hilbench.budget.judgement import Difference, Verdict
 from hilbench.errors import InputError
 from hilbench.history.differences import differences
 from hilbench.history.figures import worse_by_unit, worse_side
@@ -24,24 +26,30 @@ from hilbench.history.regression.trend import convert
 from hilbench.history.run import Run
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
+from hilbench.measurement.change.interval import Interval, Means, unpaired
 from hilbench.measurement.spelling import suggest
 from hilbench.measurement.units import is_convertible
 
-KINDS = ("run", "commit", "branch", "board", "system")
+KINDS = ("run", "commit", "branch", "board", "system", "parameter")
 _NAMES = {
     "branch": "SELECT DISTINCT branch FROM runs",
     "board": "SELECT place FROM subjects UNION SELECT board FROM tests",
     "system": "SELECT DISTINCT os FROM subjects",
+    "parameter": "SELECT DISTINCT each.key || '=' || each.value FROM tests, json_each(context) AS each",
 }
+_Likeness = Callable[[IndexEntry], Hashable]
 # From the closest match to the loosest. Virtual and real boards never pair.
-_LIKENESSES: tuple[Callable[[Subject], Hashable], ...] = (
-    lambda s: s,
-    lambda s: (s.experiment, s.virtual, s.place),
-    lambda s: (s.experiment, s.virtual, s.os),
-    lambda s: (s.test, s.measurement, s.virtual, s.place, s.os),
-    lambda s: (s.test, s.measurement, s.virtual, s.os),
-    lambda s: (s.test, s.measurement, s.virtual),
-)
+_LIKENESSES: Sequence[_Likeness] = [
+    attrgetter("subject.virtual", *(f"subject.{field}" for field in fields))
+    for fields in (
+        ("experiment", "place", "model", "os", "test", "measurement"),
+        ("experiment", "place"),
+        ("experiment", "os"),
+        ("test", "measurement", "place", "os"),
+        ("test", "measurement", "os"),
+        ("test", "measurement"),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,12 @@ class Change:
     limited: bool
     worse: tuple[int, ...]
     """1 if higher is worse, -1 if lower is."""
+    means: Means | None = None
+    """None for one run each, and where the first side's figure is zero."""
+
+    @property
+    def interval(self) -> Interval | None:
+        return self.means.interval() if self.means else None
 
     @property
     def change(self) -> float | None:
@@ -68,6 +82,22 @@ class Change:
             return False
         room = tolerance * abs(self.before) * (1 + 1e-9)
         return any(side * (self.after - self.before) > room for side in self.worse)
+
+    def verdict(self, tolerance: float) -> Verdict:
+        """By the interval where there is one, and else by the two figures."""
+        if self.before is None or self.after is None:
+            return "invalid"
+        if (interval := self.interval) is None:
+            return "fail" if self.is_worse_by(tolerance) else "pass"
+        worsenings = [sorted((side * interval.low, side * interval.high)) for side in self.worse]
+        if any(least > tolerance for least, _ in worsenings):
+            return "fail"
+        return "pass" if all(most <= tolerance for _, most in worsenings) else "invalid"
+
+    def runs_to_decide(self, tolerance: float) -> int | None:
+        """On each side. None if the change is too near the tolerance."""
+        counts = [self.means.count_to_decide(side * tolerance) for side in self.worse] if self.means else []
+        return max(filter(None, counts)) if counts and all(counts) else None
 
 
 @dataclass(frozen=True)
@@ -91,6 +121,8 @@ def resolve(history: History, text: str) -> tuple[str, str]:
     kind, colon, name = text.partition(":")
     if colon and kind in KINDS:
         return kind, _full_name(history, kind, name)
+    if "=" in text and text not in history.branches():
+        return "parameter", _full_name(history, "parameter", text)
     found = {}
     for kind in KINDS:
         try:
@@ -103,7 +135,8 @@ def resolve(history: History, text: str) -> tuple[str, str]:
         raise InputError(f"{text!r} is ambiguous; write {' or '.join(f'{kind}:{text}' for kind in found)}")
     if not found:
         raise InputError(
-            f"{text!r} names no single run, commit, branch, board or system; see `hilbench history list`"
+            f"{text!r} names no single run, commit, branch, board, system or parameter;"
+            " see `hilbench history list`"
         )
     return found.popitem()
 
@@ -129,7 +162,8 @@ def contrast(history: History, before: Filter, after: Filter) -> Contrast:
         _latest(history, after, prefer_committed=after.commit is not None),
     ]
     pairs, gaps = [], []
-    for old, new in _matches(*sides):
+    varied = {each.parameter.partition("=")[0] for each in (before, after) if each.parameter}
+    for old, new in _matches(sides[0], sides[1], _apart_from(varied) if varied else _LIKENESSES):
         if old[-1].record == new[-1].record:
             gaps.append(
                 f"{new[-1].subject.title} on {new[-1].subject.board} is one measurement, on both sides"
@@ -183,15 +217,29 @@ def _tested_the_same(one: Run, other: Run) -> bool:
     )
 
 
+def _apart_from(varied: Collection[str]) -> Sequence[_Likeness]:
+    """The same test on the same board, with its other parameters the same."""
+
+    def likeness(entry: IndexEntry) -> Hashable:
+        subject, context = entry.subject, json.loads(entry.context)
+        others = frozenset(item for item in context.items() if item[0] not in varied)
+        file, _, name = subject.test.partition("::")
+        return file, name.partition("[")[0], others, subject.measurement, subject.virtual, subject.os
+
+    return lambda entry: (likeness(entry), entry.subject.place), likeness
+
+
 def _matches(
-    before: dict[Subject, list[IndexEntry]], after: dict[Subject, list[IndexEntry]]
+    before: dict[Subject, list[IndexEntry]],
+    after: dict[Subject, list[IndexEntry]],
+    likenesses: Sequence[_Likeness],
 ) -> Iterator[tuple[list[IndexEntry], list[IndexEntry]]]:
     """Takes what it pairs out of both."""
-    for likeness in _LIKENESSES:
+    for likeness in likenesses:
         groups: dict[Hashable, tuple[list[Subject], list[Subject]]] = {}
         for number, side in enumerate((before, after)):
-            for subject in side:
-                groups.setdefault(likeness(subject), ([], []))[number].append(subject)
+            for subject, entries in side.items():
+                groups.setdefault(likeness(entries[-1]), ([], []))[number].append(subject)
         for old, new in groups.values():
             if old and new and 1 in (len(old), len(new)):
                 yield from [(before[one], after[other]) for one in old for other in new]
@@ -207,14 +255,23 @@ def _changes(history: History, before: Sequence[IndexEntry], after: Sequence[Ind
             side[-1][metric] for side in (old, new) if metric in side[-1] and side[-1][metric]["verdict"]
         ]
         limit = limited[-1] if limited else result
-        medians = (_median(side, metric, result["unit"]) for side in (old, new))
+        values = [_values(side, metric, result["unit"]) for side in (old, new)]
+        first, second = (median(side) if side else None for side in values)
+        means = unpaired(*values) if all(values) else None
         worse = worse_side(metric, limit["floor"], limit["ceiling"])
         if limited and not worse:  # a relative limit; if its unit does not tell either, any change counts
             worse = worse_by_unit(result["unit"]) or (1, -1)
-        yield Change(metric, result["unit"], next(medians), next(medians), bool(limited), worse)
+        yield Change(
+            metric,
+            result["unit"],
+            first,
+            second,
+            bool(limited),
+            worse,
+            means if means and means.base else None,
+        )
 
 
-def _median(side: Sequence[dict[str, Any]], metric: str, unit: str) -> float | None:
+def _values(side: Sequence[dict[str, Any]], metric: str, unit: str) -> list[float]:
     rows = [results[metric] for results in side if metric in results]
-    values = [convert(r["value"], r["unit"], unit) for r in rows if is_convertible(r["unit"], unit)]
-    return median(values) if values else None
+    return [convert(r["value"], r["unit"], unit) for r in rows if is_convertible(r["unit"], unit)]

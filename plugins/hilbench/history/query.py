@@ -16,6 +16,7 @@ _CONDITIONS = {
     "board": "? IN (tests.board, place)",
     "system": "os = ?",
     "test": "instr(nodeid, ?)",
+    "parameter": "? IN (SELECT each.key || '=' || each.value FROM json_each(context) AS each)",
 }
 _FROM = """
 FROM runs JOIN tests ON tests.run = runs.id
@@ -33,6 +34,8 @@ class Filter:
     system: str | None = None
     test: str | None = None
     """Part of the node id."""
+    parameter: str | None = None
+    """A test's, as NAME=VALUE."""
 
     def where(self) -> tuple[str, list[str]]:
         given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}

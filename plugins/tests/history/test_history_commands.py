@@ -149,10 +149,10 @@ def test_compare_puts_fingerprints_beside_metrics(past, hilbench):
         "kernel 6.6.1 6.7",
         "tool cyclictest 2.4 2.8",
         "governor policy0 performance powersave",
-        "latency.max 100 us 150 us +50.0 % worse",
+        "latency.max 100 us 150 us +50.0 % one run each: cannot tell",
     ]
     assert "boot" not in text
-    assert "-33.3 % better" in hilbench("compare", past.runs[1].id[:8], f"run:{past.runs[0].id}")
+    assert "-33.3 % one run each" in hilbench("compare", past.runs[1].id[:8], f"run:{past.runs[0].id}")
 
 
 @pytest.mark.parametrize(
