@@ -270,6 +270,8 @@ def test_the_documented_commands_run(past, hilbench):
     for name in ("lab-a.db", "lab-b.db"):
         Past(Path(name)).steady(runs=1)
     past.run(100, name="rk3568", os="plain")
+    for rmw in ("fastdds", "cyclonedds"):
+        past.run(100, test=f"test_ping[{rmw}]", context={"rmw": rmw})
     past.steady(name="rk3568", os="rt").run(150, name="rk3568", os="rt", branch="fix")
     pages = "".join((CHECKOUT / "docs" / page).read_text() for page in ("history.md", "regressions.md"))
     commands = [

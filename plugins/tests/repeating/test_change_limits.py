@@ -162,6 +162,12 @@ def test_the_time_limit_ends_it_undecided():
     assert "raise time_limit" in str(judged(rounds, "change(wake) < 10 %").error())
 
 
+def test_a_waived_failure_waits_for_its_ceiling():
+    limit, ceiling = limits("change(wake) < 5 %", "change(wake) < 55 %")
+    hasty, patient = (Turns(10, 60, [limit, ceiling], waived=w).take(noisy(0.5, 0.05)) for w in ([], [limit]))
+    assert [judged(rounds, str(ceiling)).verdict for rounds in (hasty, patient)] == ["invalid", "pass"]
+
+
 def test_no_time_is_spent_on_what_rounds_cannot_answer():
     assert len(until_decided(lambda *_: figure(0), "change(wake) < 10 %").base) == 10
 

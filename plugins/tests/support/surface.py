@@ -19,8 +19,9 @@ MODULES = ["", ".extend", ".instruments", ".types", ".workloads", ".workloads.ro
 # Of a class, only these members are public, beside the settings that it is made with.
 MEMBERS = {
     "Board": "measure record run put get reboot tuned journalled name cpus memory options peer target"
-    " instrument",
+    " instrument compare find_highest find_cheapest switch_system",
     "Budget": "check",
+    "ComparisonResult": "change",
     "CommandWorkload": "arguments parse",
     "Iperf3": "fitted",
     "JobOutcome": "text processes",

@@ -7,7 +7,6 @@ from contextlib import suppress
 from hilbench.board.board import Board
 from hilbench.board.repeating import ComparisonRequest
 from hilbench.budget.change import KnownChange, describe
-from hilbench.budget.limit import Limit
 from hilbench.errors import HilbenchError, InputError, InvalidMeasurement
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.policy import Policy
@@ -75,20 +74,18 @@ def _turns(request: ComparisonRequest, policy: Policy) -> Turns:
         seconds = parse_quantity(str(request.time_limit), Dimension.TIME).to("s")
     except InputError as error:
         raise InputError(f"time_limit: {error}") from None
-    return Turns(rounds, seconds, _limits_to_decide(request, policy))
-
-
-def _limits_to_decide(request: ComparisonRequest, policy: Policy) -> list[Limit]:
     example = "until='change(latency.mean) < 5 %'"
     if request.until:
         limits = parse_limits(request.until, "until")
         if stray := next((limit for limit in limits if not limit.metric.changed), None):
             raise InputError(f"until: rounds decide only a change, not {str(stray)!r}; write {example}")
-        return limits
+        return Turns(rounds, seconds, limits)
     entry = policy.entry(request.name)
-    if limits := [limit for limit in (entry.limits if entry else ()) if limit.metric.changed]:
-        return limits
-    raise InputError(f"time_limit has no limit to decide; pass {example}, or put one in budgets.yaml")
+    written, in_force = (entry.limits, entry.limits_in_force) if entry else ((), [])
+    limits = [limit for limit in dict.fromkeys((*written, *in_force)) if limit.metric.changed]
+    if not limits:
+        raise InputError(f"time_limit has no limit to decide; pass {example}, or put one in budgets.yaml")
+    return Turns(rounds, seconds, limits, waived=[limit for limit in limits if limit not in in_force])
 
 
 def _require_same_board(side: str, records: Sequence[Record]) -> None:

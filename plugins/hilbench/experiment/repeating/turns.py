@@ -23,6 +23,8 @@ class Turns:
     time_limit: float | None = None
     limits: Sequence[Limit] = ()
     clock: Callable[[], float] = time.monotonic
+    waived: Sequence[Limit] = ()
+    """Those of the limits whose failure does not settle the verdict."""
 
     def take(self, measure: Callable[[str, int], Measurement]) -> Rounds:
         """`measure` is given the side and the round, counted from 1."""
@@ -52,8 +54,11 @@ class Turns:
         return count >= FEWEST_ROUNDS and (is_late or count >= max(self.rounds, _MOST_UNASKED_ROUNDS))
 
     def _is_settled(self, rounds: Rounds) -> bool:
-        """All limits hold, or one is broken, or one cannot be answered by any number of rounds."""
-        if judge(rounds.candidate[-1].replace(rounds=rounds), self.limits).verdict != "invalid":
+        """All limits are decided, or one is broken, or one cannot be answered by any number of rounds."""
+        findings = judge(rounds.candidate[-1].replace(rounds=rounds), self.limits).findings
+        verdicts = [(limit, finding.verdict) for limit, finding in zip(self.limits, findings, strict=True)]
+        is_broken = any(verdict == "fail" and limit not in self.waived for limit, verdict in verdicts)
+        if is_broken or all(verdict != "invalid" for _, verdict in verdicts):
             return True
         try:
             for limit in self.limits:
