@@ -20,7 +20,7 @@ class ReportedProcess(Shape):
     malloc: str | None
 
 
-class _Traffic(Shape):
+class _InterfaceTraffic(Shape):
     tx_bytes: Tally
 
 
@@ -33,7 +33,7 @@ class Usage(Shape):
 class NetworkUsage(Usage):
     """The native programs also read the kernel's counters."""
 
-    network: dict[str, _Traffic]
+    network: dict[str, _InterfaceTraffic]
 
     @property
     def loopback_bytes(self) -> int:

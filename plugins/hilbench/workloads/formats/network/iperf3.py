@@ -11,7 +11,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.intact import covers, lasted, unsplit
 from hilbench.workloads.formats.network.iperf3_json import read_json
-from hilbench.workloads.formats.network.iperf3_run import Datagrams, Flow, Iperf3Run
+from hilbench.workloads.formats.network.iperf3_run import Datagrams, Iperf3Flow, Iperf3Run
 from hilbench.workloads.formats.network.iperf3_text import read_text
 from hilbench.workloads.formats.shapes import sniff_json
 
@@ -72,7 +72,7 @@ def timeline(name: str, intervals: Sequence[tuple[float, float]]) -> Timeline:
     return Timeline(name=name, unit="Mbit/s", points=tuple(points))
 
 
-def _figures(flow: Flow) -> _Figures:
+def _figures(flow: Iperf3Flow) -> _Figures:
     rates = {"throughput": flow.received, **{f"throughput[{n}]": rate for n, rate in enumerate(flow.streams)}}
     if flow.sent is not None:
         rates["throughput.sent"] = flow.sent

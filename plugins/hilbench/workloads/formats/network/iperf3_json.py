@@ -8,7 +8,7 @@ from pydantic import AliasChoices, Field
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.formats.json_document import START, documents, only_document, take_json
-from hilbench.workloads.formats.network.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
+from hilbench.workloads.formats.network.iperf3_run import SERVER_STOPPED, Datagrams, Iperf3Flow, Iperf3Run
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally, shaped
 
 # iperf3 writes these once for each stream or direction.
@@ -138,7 +138,7 @@ def _from_events(lines: Iterable[str]) -> dict[str, Any]:
     return data
 
 
-def _tcp(end: _End, streams: int) -> tuple[Flow, Flow | None]:
+def _tcp(end: _End, streams: int) -> tuple[Iperf3Flow, Iperf3Flow | None]:
     if len(end.streams) == 2 * streams:
         # With --bidir, versions before 3.11 overwrite the first direction's sums with the second's.
         return _sum_of(end.streams[:streams]), _sum_of(end.streams[streams:])
@@ -156,13 +156,13 @@ def _tcp(end: _End, streams: int) -> tuple[Flow, Flow | None]:
     return replace(flow, received=received.bits_per_second, sent=end.sum_sent.bits_per_second), None
 
 
-def _sum_of(streams: list[_Stream]) -> Flow:
+def _sum_of(streams: list[_Stream]) -> Iperf3Flow:
     senders = [stream.sender for stream in streams if stream.sender]
     receivers = [stream.receiver for stream in streams if stream.receiver]
     if not len(senders) == len(receivers) == len(streams):
         raise InvalidMeasurement("iperf3's JSON lacks a stream's sender or receiver")
     counts = [each.retransmits for each in senders if each.retransmits is not None and each.retransmits >= 0]
-    return Flow(
+    return Iperf3Flow(
         received=sum(receiver.bits_per_second for receiver in receivers),
         seconds=min(receiver.end for receiver in receivers),
         streams=tuple(receiver.bits_per_second for receiver in receivers),
@@ -171,14 +171,16 @@ def _sum_of(streams: list[_Stream]) -> Flow:
     )
 
 
-def _udp(document: _Document) -> Flow:
+def _udp(document: _Document) -> Iperf3Flow:
     end, total = document.end, document.end.sum
     if total is None or not total.packets or total.lost_packets > total.packets:
         raise InvalidMeasurement("iperf3's JSON has no believable count of datagrams")
     if end.sum_received is not None:
         unaccounted = max(0, total.packets - end.sum_received.packets)
         datagrams = Datagrams(total.packets, total.lost_packets, total.jitter_ms, unaccounted)
-        return Flow(end.sum_received.bits_per_second, total.end, (), total.bits_per_second, None, datagrams)
+        return Iperf3Flow(
+            end.sum_received.bits_per_second, total.end, (), total.bits_per_second, None, datagrams
+        )
     if len(end.streams) != document.start.test_start.num_streams:
         raise InvalidMeasurement(
             f"the UDP results cover {len(end.streams)} streams, not the test's "
@@ -190,4 +192,6 @@ def _udp(document: _Document) -> Flow:
     sent = total.bits_per_second
     if document.start.accepted_connection and total.end > 1e-3:
         sent = 8 * total.packets * document.start.test_start.blksize / total.end
-    return Flow(sent * (1 - total.lost_packets / total.packets), total.end, (), sent, None, datagrams, True)
+    return Iperf3Flow(
+        sent * (1 - total.lost_packets / total.packets), total.end, (), sent, None, datagrams, True
+    )

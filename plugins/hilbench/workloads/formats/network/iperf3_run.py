@@ -16,7 +16,7 @@ class Datagrams:
 
 
 @dataclass(frozen=True)
-class Flow:
+class Iperf3Flow:
     """All the streams of one direction. Rates are in bit/s."""
 
     received: float
@@ -31,8 +31,8 @@ class Flow:
 
 @dataclass(frozen=True)
 class Iperf3Run:
-    flow: Flow
-    reverse: Flow | None = None
+    flow: Iperf3Flow
+    reverse: Iperf3Flow | None = None
     """The second direction of `--bidir`."""
     asked_seconds: float | None = None
     intervals: tuple[tuple[float, float], ...] = ()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hilbench.errors import InvalidMeasurement
 from hilbench.workloads.formats.intact import UnreadableLine, rows_of
-from hilbench.workloads.formats.network.iperf3_run import SERVER_STOPPED, Datagrams, Flow, Iperf3Run
+from hilbench.workloads.formats.network.iperf3_run import SERVER_STOPPED, Datagrams, Iperf3Flow, Iperf3Run
 
 _NUMBER = r"\d{1,15}(?:\.\d{1,6})?"
 _SUMMARY = re.compile(
@@ -89,7 +89,7 @@ def _summary(number: int, text: str) -> re.Match[str]:
     return row
 
 
-def _flow(rows: list[re.Match[str]], output: _Output) -> Flow:
+def _flow(rows: list[re.Match[str]], output: _Output) -> Iperf3Flow:
     receivers = [row for row in rows if row["side"] != "sender" and row["stream"] != "SUM"]
     names = {row["stream"] for row in rows} - {"SUM"}
     if len(receivers) > len(names):
@@ -113,7 +113,7 @@ def _flow(rows: list[re.Match[str]], output: _Output) -> Flow:
         seen = int(received["sent"])
         total = max(seen, int(sent["sent"] or 0) if sent else 0)
         datagrams = Datagrams(total, int(received["lost"]), float(received["jitter"]), total - seen)
-    flow = Flow(
+    flow = Iperf3Flow(
         received=_rate(received),
         seconds=float(received["end"]),
         streams=tuple(map(_rate, receivers)),
@@ -124,7 +124,7 @@ def _flow(rows: list[re.Match[str]], output: _Output) -> Flow:
     return flow if received["side"] else _less_the_loss(flow)
 
 
-def _less_the_loss(flow: Flow) -> Flow:
+def _less_the_loss(flow: Iperf3Flow) -> Iperf3Flow:
     """For a row that has the sender's rate beside the receiver's counts."""
     datagrams = flow.datagrams
     if not datagrams or datagrams.lost >= datagrams.sent or not (datagrams.jitter_ms or datagrams.lost):

@@ -42,7 +42,7 @@ _MILLISECOND = 1000
 
 
 @dataclass
-class _Log:
+class _PingLog:
     """Times are in microseconds."""
 
     replies: Counter[int] = field(default_factory=Counter)
@@ -102,8 +102,8 @@ def _microseconds(printed: str) -> int:
     return int(Decimal(printed.replace(",", ".")) * _MILLISECOND)
 
 
-def _parse(lines: Iterable[str]) -> _Log:
-    log, has_begun, previous = _Log(), False, ""
+def _parse(lines: Iterable[str]) -> _PingLog:
+    log, has_begun, previous = _PingLog(), False, ""
     for number, line in enumerate(unsplit(lines), 1):
         if not (text := " ".join(line[:_LONGEST_LINE].replace("^C", "").split())):
             continue
@@ -127,7 +127,7 @@ def _parse(lines: Iterable[str]) -> _Log:
     return log
 
 
-def _take_other(log: _Log, number: int, text: str, has_begun: bool) -> None:
+def _take_other(log: _PingLog, number: int, text: str, has_begun: bool) -> None:
     if log.sent is not None and not log.times and re.match(r"(?:rtt|round-trip) [^=]+/", text):
         if (times := _TIMES.match(text)) is None:
             raise UnreadableLine(number, text, "the line of times")
@@ -139,7 +139,7 @@ def _take_other(log: _Log, number: int, text: str, has_begun: bool) -> None:
         log.options = command[1]
 
 
-def _why_no_statistics(log: _Log, has_begun: bool) -> str:
+def _why_no_statistics(log: _PingLog, has_begun: bool) -> str:
     if log.complaint:
         return f"ping ended without statistics, and says: {log.complaint}"
     if has_begun:
@@ -150,7 +150,7 @@ def _why_no_statistics(log: _Log, has_begun: bool) -> str:
     return "there is no output of ping here"
 
 
-def _take_counts(log: _Log, number: int, text: str) -> None:
+def _take_counts(log: _PingLog, number: int, text: str) -> None:
     if text.startswith("0 packets transmitted"):
         raise InvalidMeasurement(f"line {number}: ping sent nothing. {log.complaint}".strip())
     if (counts := _COUNTS.match(text)) is None:
@@ -166,7 +166,7 @@ def _take_counts(log: _Log, number: int, text: str) -> None:
         log.seconds = int(elapsed[1]) / 1000
 
 
-def _with_times(measurement: Measurement, log: _Log, interval: float | None) -> Measurement:
+def _with_times(measurement: Measurement, log: _PingLog, interval: float | None) -> Measurement:
     is_whole = bool(log.replies) and log.timed == log.received
     if log.timed > log.received and log.extras.get("duplicates") == 0:
         raise InvalidMeasurement(
@@ -197,7 +197,7 @@ def _with_times(measurement: Measurement, log: _Log, interval: float | None) -> 
     return measurement.replace(timelines=(Timeline(name="latency.max", unit="us", points=points),))
 
 
-def _require_agreement(log: _Log, is_whole: bool) -> None:
+def _require_agreement(log: _PingLog, is_whole: bool) -> None:
     """A reply's line may have only three digits, cut off or rounded."""
     least, mean, most = log.times
     slack = max(log.step, most / 100)
@@ -214,7 +214,7 @@ def _require_agreement(log: _Log, is_whole: bool) -> None:
         )
 
 
-def _with_whole_milliseconds(measurement: Measurement, log: _Log) -> Measurement:
+def _with_whole_milliseconds(measurement: Measurement, log: _PingLog) -> Measurement:
     """toybox subtracts two clock readings that lack their decimals."""
     times = sorted(log.replies.items())
     series = Series(
@@ -243,7 +243,7 @@ def _ranges(series: Series, step: int) -> dict[str, Range]:
     } | dict.fromkeys(("jitter.max", "jitter[0].max"), around(series.max - series.min, 2 * step))
 
 
-def _interval(log: _Log, hints: Hints) -> float | None:
+def _interval(log: _PingLog, hints: Hints) -> float | None:
     if hints.interval is not None:
         return hints.interval.to("s")
     if log.options is None or re.search(r" -\w*[Af]", log.options):
@@ -251,12 +251,12 @@ def _interval(log: _Log, hints: Hints) -> float | None:
     return log.option("i") or (None if " -i" in log.options or "--interval" in log.options else 1)
 
 
-def _spacing(log: _Log, interval: float | None) -> float | None:
+def _spacing(log: _PingLog, interval: float | None) -> float | None:
     """iputils often takes longer over each request than it was told to."""
     return log.seconds / (log.sent - 1) if log.seconds and log.sent and log.sent > 1 else interval
 
 
-def _completeness(log: _Log, hints: Hints) -> list[Check]:
+def _completeness(log: _PingLog, hints: Hints) -> list[Check]:
     sent, asked = log.sent or 0, log.option("c")
     if asked and sent < asked and log.option("w") is None:
         detail = f"the run was cut short: ping sent {sent} of the {asked:.0f} requests in its command"

@@ -11,7 +11,7 @@ from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.hints import Hints
 from hilbench.workloads.formats.intact import COMPLETE, covers, lasted, unsplit
 from hilbench.workloads.formats.rt import rtla_tables
-from hilbench.workloads.formats.rt.rtla_tables import IRQ, THREAD, USER, Table
+from hilbench.workloads.formats.rt.rtla_tables import IRQ, THREAD, USER, RtlaTable
 
 _NAMES = {THREAD: "latency", IRQ: "irq.latency", USER: "user.latency"}
 _COMMAND = re.compile(r"(?:^|[#$%>] )(?:sudo )?(?:\S*rtla |\S*/)?timerlat((?: [^\s|;&<>]+)+)")
@@ -105,7 +105,7 @@ def _options(lines: Sequence[tuple[int, str]]) -> _Options:
     return _Options(text)
 
 
-def _table(lines: Sequence[tuple[int, str]], options: _Options) -> Table:
+def _table(lines: Sequence[tuple[int, str]], options: _Options) -> RtlaTable:
     complaint = ""
     for number, line in lines:
         text = " ".join(line[:1000].split())
@@ -152,7 +152,7 @@ def _messages(lines: Sequence[tuple[int, str]]) -> list[Check]:
     return checks
 
 
-def _every_cpu_measured(table: Table, asked: set[int], period: float | None, tick: float) -> list[Check]:
+def _every_cpu_measured(table: RtlaTable, asked: set[int], period: float | None, tick: float) -> list[Check]:
     """A thread that never gets its CPU back leaves no long sample, only too few."""
     if missing := asked - {cpu for _, cpu in table.columns}:
         return [
@@ -181,7 +181,7 @@ def _every_cpu_measured(table: Table, asked: set[int], period: float | None, tic
 
 
 def _completeness(
-    lines: Sequence[tuple[int, str]], table: Table, options: _Options, hints: Hints
+    lines: Sequence[tuple[int, str]], table: RtlaTable, options: _Options, hints: Hints
 ) -> list[Check]:
     if hints.duration is not None:
         return lasted(table.seconds, hints)

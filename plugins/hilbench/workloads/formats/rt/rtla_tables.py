@@ -23,14 +23,14 @@ _EMPTY = Series(count=0, min=0, mean=0, max=0)
 
 
 @dataclass
-class Table:
+class RtlaTable:
     unit: str | None = None
     seconds: int | None = None
     columns: dict[tuple[str, int], Series] = field(default_factory=dict)
     """By what was timed, and the CPU."""
 
 
-def read_histogram(lines: Iterable[tuple[int, str]], width: int | None, entries: int | None) -> Table:
+def read_histogram(lines: Iterable[tuple[int, str]], width: int | None, entries: int | None) -> RtlaTable:
     """The output names neither the `width` of a bucket nor their number."""
     numbered = iter(lines)
     table, names = _histogram_heading(numbered)
@@ -66,8 +66,8 @@ def read_histogram(lines: Iterable[tuple[int, str]], width: int | None, entries:
     return table
 
 
-def _histogram_heading(lines: Iterator[tuple[int, str]]) -> tuple[Table, list[tuple[str, int]]]:
-    table = Table()
+def _histogram_heading(lines: Iterator[tuple[int, str]]) -> tuple[RtlaTable, list[tuple[str, int]]]:
+    table = RtlaTable()
     for number, line in lines:
         text = " ".join(line.split())
         if unit := re.match(r"# Time unit is \w+ \(([nu]s)\)", text):
@@ -108,15 +108,15 @@ def _series(name: str, histogram: Histogram, summary: list[int]) -> Series:
     return Series(count=count, min=least, mean=mean, max=most, mean_truncated=True, histogram=histogram)
 
 
-def read_top(lines: Iterable[tuple[int, str]]) -> Table:
+def read_top(lines: Iterable[tuple[int, str]]) -> RtlaTable:
     """The last frame. Each holds the figures since the start."""
-    table, earlier = Table(), Table()
+    table, earlier = RtlaTable(), RtlaTable()
     kinds: tuple[str, ...] = ()
     for number, line in lines:
         text = " ".join(line.replace("^C", "").split())
         if heading := TOP_START.search(text):
             _require_whole(table, earlier)
-            earlier, table = table, Table(heading[2], _seconds(text))
+            earlier, table = table, RtlaTable(heading[2], _seconds(text))
             kinds = (IRQ, THREAD, USER) if "user Timer" in text else (IRQ, THREAD)
             if (table.seconds or 0) < (earlier.seconds or 0):
                 raise InvalidMeasurement(
@@ -145,14 +145,14 @@ def read_top(lines: Iterable[tuple[int, str]]) -> Table:
     return table
 
 
-def _require_whole(frame: Table, earlier: Table) -> None:
+def _require_whole(frame: RtlaTable, earlier: RtlaTable) -> None:
     if missing := earlier.columns.keys() - frame.columns.keys():
         raise InvalidMeasurement(
             f"a table lacks CPU {min(missing)[1]}: the output is truncated, or has two runs"
         )
 
 
-def _require_total(table: Table, kind: str, number: int, part: str) -> None:
+def _require_total(table: RtlaTable, kind: str, number: int, part: str) -> None:
     most = max((series.max for (other, _), series in table.columns.items() if other == kind), default=0)
     if part.split()[-1:] not in (["-"], [str(most)]):
         raise InvalidMeasurement(

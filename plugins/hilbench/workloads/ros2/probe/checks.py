@@ -7,7 +7,7 @@ from hilbench.measurement.measurement import Check, Unobserved
 from hilbench.workloads.ros2 import proof
 from hilbench.workloads.ros2.pace import kept_pace, never_silent
 from hilbench.workloads.ros2.probe import zero_copy
-from hilbench.workloads.ros2.probe.report import ProbeReport, Publisher
+from hilbench.workloads.ros2.probe.report import ProbeReport, PublisherEnd
 from hilbench.workloads.ros2.stage import Stage
 from hilbench.workloads.ros2.variant import CYCLONE, Variant
 from hilbench.workloads.settings import amount, whole
@@ -46,7 +46,7 @@ def _qos(variant: Variant, report: ProbeReport, who: str) -> Check:
     return Check(name="QoS", passed=found == {wanted}, detail=detail)
 
 
-def _rate(variant: Variant, publisher: Publisher, least_rate: str) -> Check:
+def _rate(variant: Variant, publisher: PublisherEnd, least_rate: str) -> Check:
     nominal = amount(str(variant.rate), "Hz")
     refusals = f"the middleware refused {publisher.refused}; lower the rate or the size"
     cause = refusals if publisher.refused > publisher.missed_periods else None
@@ -55,7 +55,7 @@ def _rate(variant: Variant, publisher: Publisher, least_rate: str) -> Check:
     )
 
 
-def _delivery(variant: Variant, publisher: Publisher, reports: Mapping[str, ProbeReport]) -> Check:
+def _delivery(variant: Variant, publisher: PublisherEnd, reports: Mapping[str, ProbeReport]) -> Check:
     subscribers = [end for report in reports.values() for end in report.subscribers]
     served = sum(end.latency_ns is not None for end in subscribers)
     if any(end.foreign for end in subscribers) or publisher.subscribers != variant.subscribers:

@@ -38,7 +38,7 @@ class End(Shape):
     shared_mappings: list[Mapping]
 
 
-class Publisher(End):
+class PublisherEnd(End):
     elapsed_ns: PositiveInt
     planned: PositiveInt
     sent: int
@@ -75,7 +75,7 @@ class Echo(Shape):
     out: End
 
 
-class Message(Shape):
+class MessageSettings(Shape):
     size: int
     unbounded: bool
 
@@ -83,8 +83,8 @@ class Message(Shape):
 class ProbeReport(RunReport):
     process: _Process
     window: _Usage
-    settings: Message
-    publisher: Publisher | None = None
+    settings: MessageSettings
+    publisher: PublisherEnd | None = None
     subscribers: list[Subscriber] = []
     echo: Echo | None = None
 

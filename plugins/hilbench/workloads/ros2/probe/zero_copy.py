@@ -15,7 +15,7 @@ from hilbench.workloads.ros2.variant import CYCLONE
 
 
 @dataclass(frozen=True)
-class Leg:
+class ProbeLeg:
     """The messages that went from one process to one subscription."""
 
     sender: ProbeReport
@@ -25,26 +25,26 @@ class Leg:
     received: int
 
 
-def legs(reports: Mapping[str, ProbeReport]) -> list[Leg]:
+def legs(reports: Mapping[str, ProbeReport]) -> list[ProbeLeg]:
     source = next(report for report in reports.values() if report.publisher)
     echo = next((report for report in reports.values() if report.echo), None)
     found = [
-        Leg(echo or source, report, end, end.zero_copy, end.received)
+        ProbeLeg(echo or source, report, end, end.zero_copy, end.received)
         for report in reports.values()
         for end in report.subscribers
     ]
     if echo and echo.echo:
-        found.insert(0, Leg(source, echo, echo.echo.inward, echo.echo.zero_copy, echo.echo.received))
+        found.insert(0, ProbeLeg(source, echo, echo.echo.inward, echo.echo.zero_copy, echo.echo.received))
     return found
 
 
-def uncopied(stage: Stage, leg: Leg) -> int:
+def uncopied(stage: Stage, leg: ProbeLeg) -> int:
     if stage.variant.transport == "intra-process":
         return max(leg.places.same_address or 0, leg.places.proven)
     return leg.places.proven
 
 
-def check(stage: Stage, all_legs: Sequence[Leg]) -> Check:
+def check(stage: Stage, all_legs: Sequence[ProbeLeg]) -> Check:
     received = sum(leg.received for leg in all_legs)
     proven = sum(uncopied(stage, leg) for leg in all_legs)
     if proven == received and all(leg.received for leg in all_legs):
@@ -64,7 +64,7 @@ def check(stage: Stage, all_legs: Sequence[Leg]) -> Check:
     return Check(name="zero-copy", passed=False, detail=detail)
 
 
-def _causes(stage: Stage, leg: Leg) -> Iterator[str]:
+def _causes(stage: Stage, leg: ProbeLeg) -> Iterator[str]:
     if not leg.places.sender_can_loan:
         yield _why_no_loans(stage, leg)
         return
@@ -84,7 +84,7 @@ def _causes(stage: Stage, leg: Leg) -> Iterator[str]:
         yield _why_no_sharing(leg)
 
 
-def _why_no_loans(stage: Stage, leg: Leg) -> str:
+def _why_no_loans(stage: Stage, leg: ProbeLeg) -> str:
     if leg.sender.settings.unbounded:
         return "a message type of variable size cannot be loaned; use one of fixed size"
     if leg.sender.process.environment.get(DISABLE_LOANS) == "1":
@@ -100,7 +100,7 @@ def _why_no_loans(stage: Stage, leg: Leg) -> str:
     return f"{stage.rmw} on {stage.distro} cannot loan messages; use another RMW or a later distribution"
 
 
-def _why_no_sharing(leg: Leg) -> str:
+def _why_no_sharing(leg: ProbeLeg) -> str:
     needed = (leg.end.qos.depth + 1) * leg.sender.settings.size
     free = leg.sender.process.shm_free_bytes
     if leg.places.sender_private and free is not None and free < needed:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from hilbench.workloads.ros2.tracing.links import Link, Untold, links_between
+from hilbench.workloads.ros2.tracing.links import NodeLink, Untold, links_between
 from hilbench.workloads.ros2.tracing.trace import Delivery, Message, Trace, TraceWindow
 
 Hop = tuple[Delivery, Message]
@@ -15,7 +15,7 @@ Route = tuple[Hop, ...]
 
 @dataclass(frozen=True)
 class DeadEnd:
-    link: Link
+    link: NodeLink
     position: int
     """Of the hop, in the path."""
     was_taken: bool
@@ -27,7 +27,7 @@ class DeadEnd:
 class Followed:
     """The first-topic messages of the window."""
 
-    links: list[list[Link]]
+    links: list[list[NodeLink]]
     routes: list[Route]
     dead_ends: Counter[DeadEnd]
 
@@ -55,7 +55,7 @@ def follow(trace: Trace, topics: Sequence[str], window: TraceWindow) -> Followed
     return Followed(links, routes, Counter(fate for fate in fates.values() if isinstance(fate, DeadEnd)))
 
 
-def _fate(message: Message, links: list[list[Link]], position: int) -> Route | DeadEnd:
+def _fate(message: Message, links: list[list[NodeLink]], position: int) -> Route | DeadEnd:
     """Of several routes, the one that ended first."""
     if position == len(links):
         return ()

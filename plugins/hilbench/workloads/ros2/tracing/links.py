@@ -21,7 +21,7 @@ class Untold(InvalidMeasurement):
     """The trace cannot tell a path's figures."""
 
 
-class Link:
+class NodeLink:
     """One node, from one topic to the next."""
 
     def __init__(
@@ -128,7 +128,7 @@ def _called_for(output: Message, intake: Intake) -> Delivery | None:
     return delivery if own else None
 
 
-def links_between(trace: Trace, source: str, target: str, window: TraceWindow) -> list[Link]:
+def links_between(trace: Trace, source: str, target: str, window: TraceWindow) -> list[NodeLink]:
     messages, links = trace.messages_on(target), []
     publishing = {publisher.node for publisher in trace.publishers_of(target)}
     intakes = intakes_of(trace, source)
@@ -141,7 +141,7 @@ def links_between(trace: Trace, source: str, target: str, window: TraceWindow) -
                 f"{intake.node.name} took {unexplained} messages from {source} that no traced node published;"
                 " start their publisher with the other nodes, or begin the path at a later topic"
             )
-        links.append(Link(intake, target, outputs, trace, window))
+        links.append(NodeLink(intake, target, outputs, trace, window))
     if not links:
         takers = ", ".join(sorted(intake.node.name for intake in intakes)) or "no traced node"
         senders = ", ".join(sorted(node.name for node in publishing)) or "no traced node"

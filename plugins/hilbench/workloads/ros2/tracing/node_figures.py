@@ -22,7 +22,7 @@ def node_keys(names: Iterable[str]) -> dict[str, list[str]]:
     short = {name: name.rpartition("/")[2] for name in names}
     counts = Counter(short.values())
     return {
-        name: [f"node[{key}]" for key in [last] * (counts[last] == 1) + [name]]
+        name: [f"node[{key}]" for key in ([last, name] if counts[last] == 1 else [name])]
         for name, last in short.items()
     }
 
