@@ -59,6 +59,11 @@ class Tuner:
         return [*(note for _, notes in self._levels for note in notes), *self._journal.notes]
 
     @property
+    def tunings(self) -> tuple[Tuning, ...]:
+        """Those of the open `tuned` blocks, the outermost first."""
+        return tuple(tuning for tuning, _ in self._tunings)
+
+    @property
     def depth(self) -> int:
         """How many `tuned` blocks are open."""
         return len(self._tunings)

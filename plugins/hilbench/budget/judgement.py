@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from hilbench.budget.explanation import Explanation
 from hilbench.errors import BudgetExceeded, InvalidMeasurement, Regression
 from hilbench.measurement.model import Model
 from hilbench.measurement.quantity import Quantity
@@ -116,6 +117,8 @@ class Judgement(Model):
     """Ids of the records judged: the subject, then any baselines."""
     require: tuple[str, ...] = ()
     """The checks that the entry requires."""
+    explanation: Explanation | None = None
+    """Of a broken latency limit."""
 
     @property
     def regressions(self) -> list[Drift]:
@@ -157,6 +160,7 @@ class Judgement(Model):
             [finding.message for finding in self.findings if finding.verdict == kind]
             for kind in ("fail", "invalid")
         )
+        broken += self.explanation.lines if self.explanation else ()
         unanswered += [drift.message for drift in self.ungated if drift.required]
         message = "\n".join([*self.faults, *broken, *(d.message for d in self.regressions), *unanswered])
         if self.verdict == "invalid":

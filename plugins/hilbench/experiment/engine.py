@@ -11,7 +11,7 @@ from hilbench.board.tracing import tracing
 from hilbench.budget.limit import Limit
 from hilbench.errors import InvalidMeasurement
 from hilbench.experiment.execution import Execution
-from hilbench.experiment.listener import Listener, RawOutput
+from hilbench.experiment.listener import Conditions, Listener, RawOutput
 from hilbench.experiment.maxima import highest_allowed, parse_maximum
 from hilbench.experiment.policy import Policy
 from hilbench.experiment.validity import tool_versions
@@ -64,8 +64,10 @@ class Experiment:
         self._listener.concluded(record)
         record.measurement.require_valid()
         if (judgement := execution.reader.judgement) and (objection := judgement.error()):
-            self._listener.judged(judgement.model_copy(update={"records": (record.id,)}))
-            raise objection
+            known = {"records": (record.id,), "explanation": execution.explanation}
+            self._listener.judged(explained := judgement.model_copy(update=known))
+            raise explained.error() or objection
+        self._listener.measured(record, Conditions(self._board, self._request, self._board.tuner.tunings))
         return record
 
     def _execute(self, maxima: Sequence[Limit]) -> Execution:

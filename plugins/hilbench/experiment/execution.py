@@ -1,16 +1,17 @@
 """Runs a chain of windows on a board and its peers. A short measurement is a chain of one."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import cast
 
-from hilbench.board import tracing
 from hilbench.board.board import Board
+from hilbench.budget.explanation import Explanation
 from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault, HilbenchError, InvalidMeasurement
 from hilbench.experiment import board_checkpoint, validity
 from hilbench.experiment.listener import Listener, RawOutput
+from hilbench.experiment.maxima import worst_sample
 from hilbench.experiment.monitoring import Monitors
+from hilbench.experiment.spike.capture import Capture, capture
 from hilbench.experiment.window_reader import HostReading
 from hilbench.measurement.record import Record
 from hilbench.supervisor.chain import Chain
@@ -44,6 +45,8 @@ class Execution:
         """`blank` is the record without figures."""
         self.chain = chain
         self.reader = board_checkpoint.reader_of(board, blank, chain, loads, maxima)
+        self.explanation: Explanation | None = None
+        """Of the spike that stopped the run."""
         self._board = board
         self._blank = blank
         self._loads = loads
@@ -51,7 +54,7 @@ class Execution:
         self._listener = listener
         self._monitors = Monitors()
         self._notes: list[str] = []
-        self._trace: bytes | None = None
+        self._capture: Capture | None = None
         self._started: list[SupervisedRun] = []
         first = chain.parts[0].plan
         # The load starts last of the background jobs, so that it does not slow their start.
@@ -89,7 +92,9 @@ class Execution:
             self._listener.advanced(self.record(None), self.reader.done, 0)
         if self.reader.broken:
             self._notes.append(f"stopped at a broken maximum, after {self.reader.elapsed:.1f} s of {length}")
-            self._fetch_trace(traced)
+            self.explanation = self._explain(traced)
+        elif traced and self.reader.has_invalid_spike:
+            self._explain(traced)  # its trace may show the very stall that made it invalid
 
     def record(self, failure: str | None) -> Record:
         notes = (*self._notes, *(note for run in self._started for note in run.notes))
@@ -106,7 +111,8 @@ class Execution:
                 logs[ending.board.name] = ending.files["kernel.log"]
         if self.reader.packed.kernel_log:
             logs[self._board.name] = self.reader.packed.kernel_log + logs.get(self._board.name, b"")
-        return RawOutput(jobs, {f"kernel log of {name}": log for name, log in logs.items()}, self._trace)
+        titled = {f"kernel log of {name}": log for name, log in logs.items()}
+        return RawOutput(jobs, titled, self._capture)
 
     def _stream_windows(self, test: str) -> str:
         """Has each window sent as it ends. Returns the folder in which the board keeps a copy."""
@@ -200,15 +206,22 @@ class Execution:
         record = self.record(None if is_whole else board_checkpoint.unfinished(done, count))
         self._listener.advanced(record, count, self.chain.seconds_from(done + 1))
 
-    def _fetch_trace(self, traced: bool) -> None:
+    def _explain(self, traced: bool) -> Explanation:
         workload = self.chain.parts[0].workload
         if traced:
-            with suppress(BoardFault):
-                self._trace = tracing.frozen_trace(self._board)
             why = f"{workload.tool} did not stop the trace at the spike"
+            began, _ = self.reader.span or (0, 0)
+            worst = int(worst_sample(self.record(None).measurement))
+            try:
+                self._capture = capture(self._board, workload.tool, worst, began, self.reader.threads)
+            except BoardFault as error:
+                why = f"it could not be fetched: {error}"
         elif workload.marks_trace:
             why = f"this login finds no ftrace on {self._board.name}"
         else:
             why = f"{workload.tool} cannot stop one at a spike"
-        if not self._trace:
-            self._notes.append(f"there is no kernel trace: {why}")
+        if self._capture is None:
+            return Explanation(lines=(f"there is no kernel trace: {why}",))
+        if (spike := self._capture.spike) is None:
+            return Explanation(lines=("the kernel trace does not show the spike",))
+        return Explanation(lines=(str(spike),), spike=spike)

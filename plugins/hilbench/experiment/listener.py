@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
+from hilbench.board.board import Board, MeasurementRequest
+from hilbench.board.tuning import Tuning
 from hilbench.budget.judgement import Judgement
+from hilbench.experiment.spike.capture import Capture
 from hilbench.measurement.record import Record
 
 KERNEL_TRACE = "kernel trace"
@@ -16,10 +19,19 @@ class RawOutput:
 
     jobs: Mapping[str, bytes] = field(default_factory=dict)
     kernel_logs: Mapping[str, bytes] = field(default_factory=dict)
-    trace: bytes | None = None
+    trace: Capture | None = None
 
     def files(self) -> dict[str, bytes]:
-        return {**self.kernel_logs, **self.jobs, **({KERNEL_TRACE: self.trace} if self.trace else {})}
+        return {**self.kernel_logs, **self.jobs}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What it takes to make a measurement again."""
+
+    board: Board
+    request: MeasurementRequest
+    tunings: tuple[Tuning, ...]
 
 
 class Listener:
@@ -36,6 +48,9 @@ class Listener:
 
     def concluded(self, record: Record) -> None:
         """The run has come to an end by itself, so no checkpoint of it is needed any more."""
+
+    def measured(self, record: Record, conditions: Conditions) -> None:
+        """A workload's jobs gave a valid record."""
 
     def judged(self, judgement: Judgement) -> None:
         """A measurement broke a limit that it was to stop at."""

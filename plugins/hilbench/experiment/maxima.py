@@ -5,12 +5,21 @@ from collections.abc import Sequence
 
 from hilbench.budget.limit import Limit, parse_limit
 from hilbench.errors import InputError
+from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.quantity import Quantity
+from hilbench.measurement.reading import counted_series
 
 
 def is_maximum(limit: Limit) -> bool:
     is_ceiling = limit.operator in ("<", "<=") and isinstance(limit.target, Quantity)
     return is_ceiling and limit.metric.is_of_latency and limit.metric.statistic in ("max", "jitter")
+
+
+def worst_sample(measurement: Measurement) -> float:
+    """In microseconds."""
+    latency = measurement.latency
+    assert latency is not None
+    return Quantity(value=max(one.max for one in counted_series(latency, None)), unit=latency.unit).to("us")
 
 
 def parse_maximum(text: str) -> Limit:

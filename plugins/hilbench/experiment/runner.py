@@ -1,16 +1,18 @@
 """Runs the measurements of a lab's boards, one at a time, for whichever test is being served."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from hilbench.board.board import Board, MeasurementRequest
 from hilbench.board.repeating import CheapestRequest, ComparisonRequest, HighestRequest
 from hilbench.board.result import ComparisonResult, Result, SearchResult
-from hilbench.experiment import board_checkpoint
+from hilbench.budget.explanation import Explanation
+from hilbench.budget.judgement import Finding
+from hilbench.experiment import board_checkpoint, second_pass
 from hilbench.experiment.engine import Experiment
-from hilbench.experiment.listener import Listener
+from hilbench.experiment.listener import Conditions, Listener, RawOutput
 from hilbench.experiment.on_host import conduct_on_host
 from hilbench.experiment.policy import Policy
 from hilbench.experiment.recording import record_figures
@@ -84,6 +86,12 @@ class MeasurementRunner:
                 else searcher.cheapest(request)
             )
             return self._collected(SearchResult(*found))
+
+    def explain(
+        self, conditions: Conditions, record: Record, broken: Sequence[Finding], policy: Policy
+    ) -> tuple[Explanation, RawOutput]:
+        with self._exclusively():
+            return second_pass.explain(conditions, record, broken, policy)
 
     def failed(self, error: Exception) -> None:
         self._current()[1].failed(error)

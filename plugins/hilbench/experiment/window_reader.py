@@ -22,9 +22,10 @@ from hilbench.workloads.cost.growth import with_growth_under_test
 from hilbench.workloads.formats import COMPLETE
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.rt.placement import THREADS_SEEN
+from hilbench.workloads.thread_span import ThreadSpan
 
 # What a tool that stopped itself at a spike cannot meet.
-_NEED_THE_WHOLE_WINDOW = (FULL_LENGTH, COMPLETE, THREADS_SEEN, "no break")
+NEED_THE_WHOLE_WINDOW = (FULL_LENGTH, COMPLETE, THREADS_SEEN, "no break")
 
 
 class HostReading(Model):
@@ -51,6 +52,8 @@ class WindowReader:
         self.span: tuple[float, float] | None = None
         """The board's uptime as the first of them opened, and as the latest closed."""
         self.packed = PackedWindows(board)
+        self.threads: Sequence[ThreadSpan] = ()
+        """The jobs' threads in the latest window."""
         self._board = board
         self._blank = blank
         self._chain = chain
@@ -73,6 +76,14 @@ class WindowReader:
     @property
     def has_all(self) -> bool:
         return self.done == self._chain.count
+
+    @property
+    def has_invalid_spike(self) -> bool:
+        """The latest window is invalid, and would otherwise have broken a maximum."""
+        window = self._measurement
+        if window is None or not window.faults or not self._maxima:
+            return False
+        return judge(window.replace(checks=()), self._maxima).verdict == "fail"
 
     @property
     def elapsed(self) -> float:
@@ -110,6 +121,7 @@ class WindowReader:
         self._temperatures.add(appraisal.opened, appraisal.heat, as_one_point=self._chain.count > 1)
         self._measurement, self.judgement = measurement, judgement
         self.span = self.span[0] if self.span else outcome.window.before.uptime, outcome.window.after.uptime
+        self.threads = outcome.window.threads
         self.done += 1
 
     def record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:
@@ -147,7 +159,7 @@ class WindowReader:
         """Holds the run so far against the maxima. A tool may stop at one that is broken."""
         if not self._maxima:
             return window, None
-        excusable = _NEED_THE_WHOLE_WINDOW if self._chain.can_stop else ()
+        excusable = NEED_THE_WHOLE_WINDOW if self._chain.can_stop else ()
         excused = window.replace(
             checks=tuple(c for c in window.checks if c.passed or c.name not in excusable)
         )

@@ -55,6 +55,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="NAME",
         help="run board tests on this system of the place file, such as a candidate kernel; may be repeated",
     )
+    group.addoption(
+        "--hil-explain",
+        action="store_true",
+        help="after a broken latency limit, measure again with the kernel tracing, and name the cause of"
+        " the spike; the verdict stays as it is",
+    )
     group.addoption("--hil-reboot", action="store_true", help="allow reboots where the place forbids them")
     desk = parser.getgroup("hilbench desk", "a board on the desk, without a place file")
     desk.addoption(

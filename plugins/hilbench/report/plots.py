@@ -180,7 +180,7 @@ def titled_axes(record: Record, subject: str) -> tuple["Figure", Any]:
     return figure, axes
 
 
-def render(figure: "Figure", axes: Any) -> bytes:
+def render(figure: "Figure", axes: Any, left: float = 0.13) -> bytes:
     handles, labels = axes.get_legend_handles_labels()
     shown = slice(-_LONGEST_LEGEND, None)
     figure.legend(handles[shown], labels[shown], loc="lower center", ncols=2, fontsize=8, frameon=False)
@@ -188,7 +188,7 @@ def render(figure: "Figure", axes: Any) -> bytes:
     below = 0.7 + 0.19 * math.ceil(len(labels[shown]) / 2)
     above = 0.2 + 0.2 * len(axes.get_title().splitlines())
     figure.set_figheight(height := above + 3 + below)
-    figure.subplots_adjust(left=0.13, right=0.96, top=1 - above / height, bottom=below / height)
+    figure.subplots_adjust(left=left, right=0.96, top=1 - above / height, bottom=below / height)
     return png(figure)
 
 

@@ -17,6 +17,8 @@ from hilbench.workloads.site import Site
 
 SHORTEST_WINDOW = 2
 """Seconds that it takes to see a tool's threads at work."""
+TRACE_SWITCH = "/sys/kernel/debug/tracing/tracing_on"
+"""Writing 0 to it stops the kernel's trace."""
 
 
 @dataclass(frozen=True)

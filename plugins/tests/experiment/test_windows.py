@@ -8,22 +8,14 @@ from hilbench.workloads import Cyclictest, InterruptLatency, Stress
 from hilbench.workloads.interrupts.responder import loaded
 from support.lab import leftovers, open_lab, power
 from support.places import SERIAL_ONLY, bench, target
+from support.traces import TRACING, stand_in_ftrace
 from support.workloads import Windowed
-
-TRACING = "/sys/kernel/debug/tracing"
 
 
 @pytest.fixture(scope="module")
 def module_lab(tmp_path_factory):
-    # These files stand in for ftrace's, and no kernel is behind them.
-    ftrace = {
-        "tracing_on": "1\n",
-        "trace_marker": "",
-        "trace": "simulated trace\n",
-        "events/sched/sched_switch/enable": "0\n",
-    }
     boards = {
-        "dut": target(files={f"{TRACING}/{name}": text for name, text in ftrace.items()}),
+        "dut": target(files=stand_in_ftrace("simulated trace\n")),
         "serial": target(without=SERIAL_ONLY, userland="busybox", tools=["cyclictest"]),
     }
     with open_lab(tmp_path_factory.mktemp("lab"), **boards) as lab:
@@ -83,9 +75,9 @@ def test_cyclictest_stops_itself_and_the_trace(dut, watcher):
     with pytest.raises(BudgetExceeded):
         dut.measure(Cyclictest(duration="12 h"), stop_on="latency.max <= 1 us")
     assert watcher.record.seconds < 30
-    assert watcher.output["kernel trace"] == b"simulated trace\n"
+    assert watcher.trace.text == b"simulated trace\n"
     state = dut.run(f"cd {TRACING}; cat tracing_on events/*/*/enable trace_marker").stdout
-    assert state.startswith("1\n0\nhit latency threshold")
+    assert state.startswith("1\n" + 6 * "0\n" + "hit latency threshold")
 
 
 def test_interrupt_latency_runs_in_windows_that_the_board_keeps(tmp_path, monkeypatch):

@@ -298,7 +298,8 @@ def test_the_run_exits_1(run):
 
 def test_every_broken_limit_has_one_line_with_its_origin(run):
     number = next(n for n, line in enumerate(SUITE.splitlines(), 1) if "latency.mean < 7 us" in line)
-    first, second = run.cases["test_fail[dut]"].message.splitlines()
+    first, second, hint = run.cases["test_fail[dut]"].message.splitlines()
+    assert hint.endswith("--hil-explain")
     assert "latency.max is 50 us, limit < 40 us" in first
     assert "10 us" in first
     assert "latency.mean is 14 us, limit < 7 us" in second

@@ -1,5 +1,6 @@
 """Real U-Boot, real kernels and BusyBox, over serial alone. The emulated latencies mean nothing."""
 
+import json
 import re
 
 import pytest
@@ -23,6 +24,18 @@ SUITE = """
         cyclictest = Cyclictest(duration="10 s", interval="100 ms", cpu=1)
         result = board.measure(cyclictest if hil_system == "rt" else Scripted())
         budget.check(result, "latency.max < 5 s")
+
+    @pytest.mark.hil_systems("rt")
+    @pytest.mark.xfail(strict=True)
+    def test_spike(board, budget):
+        board.run("touch /tmp/traced")
+        board.measure(Cyclictest(duration="1 min", interval="500 ms", cpu=1), stop_on="latency.max < 2 us")
+
+    @pytest.mark.hil_systems("rt")
+    def test_tracing_is_undone(board):
+        assert "debugfs" not in board.run("cat /tmp/traced /proc/mounts").stdout
+        state = "mount -t tracefs tracefs /root; cd /root; cat set_event trace_clock; cd /; umount /root"
+        assert board.run(f"cd /; {state}").stdout.startswith("[local] ")
 """
 SYSTEMS = ("standard", "rt")
 
@@ -46,7 +59,16 @@ def record_on(run, system):
 
 def test_every_test_passes_on_both_systems(run):
     assert run.status == 0
-    assert [case.outcome for case in run.cases.values()] == ["passed"] * 4
+    assert sorted(case.outcome for case in run.cases.values()) == ["passed"] * 5 + ["skipped"]
+
+
+def test_the_kernels_own_trace_accounts_for_a_whole_sample(run):
+    (name,) = [name for name in run.cases if name.startswith("test_spike")]
+    assert run.verdicts[name] == "fail"
+    trace = json.loads(dict(run.attachments(name))["kernel trace for Perfetto"])
+    (spike,) = [event for event in trace["traceEvents"] if " on CPU 1: " in event["name"]]
+    assert spike["dur"] == run.records(name)[0]["measurement"]["latency"]["series"][0]["max"]
+    assert "cannot be attributed" not in spike["name"]
 
 
 @pytest.mark.parametrize("system", SYSTEMS)

@@ -13,7 +13,7 @@ class Watcher(Listener):
         self.after.get(len(record.windows), lambda: None)()
 
     def recorded(self, record, output):
-        self.record, self.output = record, output.files()
+        self.record, self.output, self.trace = record, output.files(), output.trace
 
     @property
     def maxima_seen(self):

@@ -23,13 +23,16 @@ from hilbench.workloads.base import Load
 from hilbench.workloads.cost.growth import with_growth_under_test
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Job
+from hilbench.workloads.thread_span import ThreadSpan
 
 _PROVISIONAL = "these are the figures so far; the jobs' final reports, and the checks on those, are missing"
 
 
 class ContinuousReader:
-    broken = False
+    broken = has_invalid_spike = False
     """A maximum is judged only at the end."""
+    threads: Sequence[ThreadSpan] = ()
+    """They are kept only to explain a spike that stops a run."""
 
     def __init__(
         self,

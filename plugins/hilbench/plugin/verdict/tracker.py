@@ -11,7 +11,7 @@ from hilbench.budget.files import Entry
 from hilbench.budget.inline import InlineCheck
 from hilbench.budget.judgement import Judgement, Verdict
 from hilbench.errors import BudgetExceeded, HilbenchError, InputError, InvalidMeasurement
-from hilbench.experiment.listener import KERNEL_TRACE, Listener, RawOutput
+from hilbench.experiment.listener import KERNEL_TRACE, Conditions, Listener, RawOutput
 from hilbench.measurement.record import Fingerprint, Record
 from hilbench.plugin import allure_internals
 from hilbench.plugin.collection.budget_entries import measurement_slips
@@ -45,6 +45,8 @@ class VerdictTracker(Listener):
         self.entries_used: dict[str, Entry] = {}
         """By record."""
         self.measurement_names: set[str | None] = set()
+        self.conditions: dict[str, Conditions] = {}
+        """By record, for those that a second pass could explain."""
 
     def step(self, title: str) -> AbstractContextManager[object]:
         return cast(AbstractContextManager[object], allure.step(title)) if self.uses_allure else nullcontext()
@@ -65,11 +67,19 @@ class VerdictTracker(Listener):
         self.records.append(record)
         for title, data in output.kernel_logs.items():
             self.kernel_logs[title] = self.kernel_logs.get(title, "") + data.decode(errors="replace")
-        if output.trace:  # without Allure, the failure's report is the only place for it
-            lines = output.trace.decode(errors="replace").splitlines()
-            self.kernel_logs[KERNEL_TRACE] = "\n".join(lines[-_TRACE_LINES:] if self.uses_allure else lines)
+        self.keep_trace(output)
         if self.uses_allure:
             attachments.attach_measurement(record, output.files())
+
+    def keep_trace(self, output: RawOutput) -> None:
+        if output.trace:  # without Allure, the failure's report is the only place for it
+            lines = output.trace.text.decode(errors="replace").splitlines()
+            self.kernel_logs[KERNEL_TRACE] = "\n".join(lines[-_TRACE_LINES:] if self.uses_allure else lines)
+        if output.trace and self.uses_allure:
+            attachments.attach_trace(KERNEL_TRACE, output.trace.text, output.trace.perfetto)
+
+    def measured(self, record: Record, conditions: Conditions) -> None:
+        self.conditions[record.id] = conditions
 
     def absorbed(self, record: Record) -> None:
         """One that the test has checked itself stays, with its verdict."""

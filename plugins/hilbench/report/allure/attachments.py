@@ -24,6 +24,13 @@ def attach_measurement(record: Record, raw_output: Mapping[str, bytes]) -> None:
     allure.attach(record.model_dump_json(), "record", allure.attachment_type.JSON)
 
 
+def attach_trace(title: str, text: bytes, perfetto: bytes | None) -> None:
+    _attach_text(title, text.decode(errors="backslashreplace"))
+    if perfetto:
+        # As a type that Allure does not show, it is offered for download.
+        allure.attach(perfetto, f"{title} for Perfetto", "application/octet-stream", "json")
+
+
 def attach_logs(logs: Mapping[str, str]) -> None:
     for title, text in logs.items():
         _attach_text(title, text)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hilbench.errors import InputError
-from hilbench.report import html, plots, trend_plot
+from hilbench.report import html, plots, spike_plot, trend_plot
 from hilbench.report.allure import facts, flow_plots, repeats
 from hilbench.report.boot_plot import boot_stages
 from hilbench.report.comparison import SideBySide, entry_of
@@ -29,7 +29,7 @@ class Page:
         parts += [html.paragraph(docstring)] if docstring else []
         # Someone who opens a failure wants to see first how it came about.
         first = (self._trends, self._limits) if judged.verdict == "fail" else (self._limits, self._trends)
-        for section in (*first, self._repeats, self._rerun, self._comparison):
+        for section in (self._spikes, *first, self._repeats, self._rerun, self._comparison):
             parts += self._guarded(section)
         parts.append(across_tests)
         for section in (self._flows, self._published, self._distributions, self._evidence):
@@ -45,6 +45,17 @@ class Page:
 
     def _picture(self, title: str, image: bytes | None) -> str:
         return html.picture(self._attach(title, image)) if image and self._attach else ""
+
+    def _spikes(self) -> Iterator[str]:
+        for record in self._judged.records:
+            for judgement in self._judged.judgements_of(record):
+                if (explanation := judgement.explanation) is None or (spike := explanation.spike) is None:
+                    continue
+                yield html.heading(titled(record, "Cause of the spike"))
+                yield from map(html.paragraph, explanation.lines)
+                if self._attach:
+                    yield self._picture(titled(record, "spike"), spike_plot.plot(record, spike))
+                yield html.table(spike_plot.HEADINGS, spike_plot.rows(spike))
 
     def _limits(self) -> Iterator[str]:
         judged = self._judged

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hilbench.workloads.base import Needs
+from hilbench.workloads.base import TRACE_SWITCH, Needs
 from hilbench.workloads.formats.rt.signaltest import SLEEP_PER_ROUND_US
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import pinned
@@ -14,9 +14,13 @@ from hilbench.workloads.settings import Count, Priority
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import Placement
 
+# At a spike it ends, but leaves the trace running.
+_STOPPING_THE_TRACE = f'"$@" || exit; ! grep -q "exceeded trace limit" stdout || echo 0 >{TRACE_SWITCH}'
+
 
 class Signaltest(LoopingProgram):
     tool = "signaltest"
+    marks_trace = True
 
     priority: Priority = 99
     cpu: Count | None = None
@@ -38,7 +42,8 @@ class Signaltest(LoopingProgram):
         if tool.supports("--affinity"):
             if needs.stop_above:
                 options.append(f"-b{needs.stop_above}")
-            return self._plan(self._job(tool, [cpu], [f"-a{cpu}", *options]), 1, stops_itself=True)
+            prefix = ["sh", "-c", _STOPPING_THE_TRACE, "sh"] if needs.traced else []
+            return self._plan(self._job(tool, [cpu], [f"-a{cpu}", *options], prefix), 1, stops_itself=True)
         # A mask, since BusyBox's taskset may lack -c.
         taskset = [board.tool("taskset").path, f"{1 << cpu:#x}"]
         return self._plan(self._job(tool, [cpu], options, taskset), 1)

@@ -1,0 +1,1 @@
+"""From a kernel trace that stopped at a spike to the spike's causes."""
