@@ -11,6 +11,7 @@ SLOWEST_FIRST = [
     "qemu",
     "responder",
     "experiment",  # mostly waits, so it goes beside the emulator
+    "bisection",
     "board",
     "link",
     "supervisor",

@@ -14,6 +14,7 @@ from hilbench.target.passwords import mask
 
 # Each command and its module, which is imported only when needed: `check` must start without labgrid.
 _MODULES = {
+    "bisect": "bisect",
     "bundle": "packages",
     "calibrate": "calibrate",
     "check": "check",

@@ -119,6 +119,10 @@ class Lab:
         for name in sorted({target.name, *helpers} & self._targets.keys()):
             self._lock_for_test(name, is_brief=name != target.name)
 
+    def lend(self, name: str) -> str:
+        """Holds the board for other runs, which get a `Loan`. Returns its place."""
+        return self._lock_for_test(name, is_brief=False).place
+
     def is_quarantined(self, slot: TargetConfig | str) -> bool:
         """It kept failing, so `take` refuses it for the rest of the run; or the wait for it ran out."""
         target = self._target(slot)

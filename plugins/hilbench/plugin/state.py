@@ -20,6 +20,8 @@ EXCUSED = pytest.StashKey[bool]()
 """Whether xfail has excused every phase of a test that failed."""
 SIGNALLED_AT = pytest.StashKey[float]()
 """Under xdist, pytest hears of a signal only once the workers have cleaned up."""
+IS_BISECTING = pytest.StashKey[bool]()
+LOAN = pytest.StashKey["Loan"]()
 SHARED = "hilbench_shared"
 """The key in a worker's input for what all of a run's processes must agree on."""
 _SHARED = pytest.StashKey[dict[str, Any]]()
@@ -91,7 +93,8 @@ def _count_slots(config: pytest.Config, target: "TargetConfig") -> int:
     counts: dict[str, int] = _shared(config)["slots"]
     if target.name not in counts:
         # Listing tests must not need the lab.
-        counts[target.name] = 1 if config.option.collectonly else count_seats(environment(config), target)
+        needs_one = config.option.collectonly or IS_BISECTING in config.stash
+        counts[target.name] = 1 if needs_one else count_seats(environment(config), target)
     return counts[target.name]
 
 
@@ -105,7 +108,9 @@ def lock_options(config: pytest.Config) -> "LockOptions":
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
     owner = Owner.this_process(_shared(config)["run"])
-    return LockOptions(wait, config.getoption("hil_priority"), owner, partial(say, config))
+    return LockOptions(
+        wait, config.getoption("hil_priority"), owner, partial(say, config), config.stash.get(LOAN, None)
+    )
 
 
 def lab(config: pytest.Config) -> "Lab":

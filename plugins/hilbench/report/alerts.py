@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from hilbench.budget.judgement import Difference, Drift, Finding, Onset
-from hilbench.history.regression.onset import onset_of, suspects
+from hilbench.history.regression.onset import bisect_command, onset_of, suspects
 from hilbench.history.run import abbreviate
 from hilbench.history.wording import when
 from hilbench.measurement.record import Record
@@ -26,13 +26,16 @@ class Alert:
     changed: str = ""
     link: str = ""
     """The CI job of the first bad run."""
+    bisect: str = ""
+    """The command that finds the commit."""
 
     def __str__(self) -> str:
         return "\n".join([self.what, *(f"{name}: {text}" for name, text in self.answers)])
 
     @property
     def answers(self) -> list[tuple[str, str]]:
-        return [(name, text) for name, text in (("Since", self.since), ("Changed", self.changed)) if text]
+        known = (("Since", self.since), ("Changed", self.changed), ("Find the commit", self.bisect))
+        return [(name, text) for name, text in known if text]
 
 
 def alerts(judged: JudgedTest, past: Past) -> list[Alert]:
@@ -41,8 +44,10 @@ def alerts(judged: JudgedTest, past: Past) -> list[Alert]:
     for record in judged.records:
         broken = [finding for finding in judged.findings_of(record) if finding.verdict == "fail"]
         drifts = [drift for judgement in judged.judgements_of(record) for drift in judgement.regressions]
-        found += [_over_budget(record, finding, past, Path(judged.folder)) for finding in broken]
-        found += [_regression(record, d) for d in drifts if d.metric not in {f.metric for f in broken}]
+        found += [_over_budget(record, finding, past, judged) for finding in broken]
+        found += [
+            _regression(record, d, judged.rerun) for d in drifts if d.metric not in {f.metric for f in broken}
+        ]
         told |= {each.message for each in broken} | {each.message for each in drifts}
     rest = [Alert(line) for line in judged.cause.splitlines() if line.strip() and line not in told]
     return [] if judged.category is None else rest + found if judged.verdict == "invalid" else found + rest
@@ -52,15 +57,16 @@ def is_web_address(text: str) -> bool:
     return bool(re.fullmatch(r"https?://[!-~]+", text))
 
 
-def _regression(record: Record, drift: Drift) -> Alert:
+def _regression(record: Record, drift: Drift, rerun: str) -> Alert:
     what = f"{drift.metric} is {rounded(drift.value)}"
     if drift.baseline is not None:
         change = "" if drift.change is None else f"{number(abs(drift.change) * 100)} % worse: "
         what = f"{drift.metric} is {change}{rounded(drift.baseline)} → {rounded(drift.value)}"
-    return _alert(titled(record, what), drift.since, drift.changed)
+    alert = _alert(titled(record, what), drift.since, drift.changed)
+    return replace(alert, bisect=bisect_command(drift.since, drift.metric, rerun))
 
 
-def _over_budget(record: Record, finding: Finding, past: Past, folder: Path) -> Alert:
+def _over_budget(record: Record, finding: Finding, past: Past, judged: JudgedTest) -> Alert:
     what, trend = titled(record, finding.message), past.trend(record, finding.metric)
     valid = [point for point in trend.points if point.verdict != "invalid"] if trend else []
     valid = [point for point in valid if valid[-1].run.dirty or not point.run.dirty]
@@ -68,9 +74,10 @@ def _over_budget(record: Record, finding: Finding, past: Past, folder: Path) -> 
     if not bad or trend is None or len(bad) == len(valid):
         return Alert(what, _UNKNOWN)
     good = valid[-len(bad) - 1]
-    onset = onset_of(good.run, bad[-1].run, len(bad), folder)
+    onset = onset_of(good.run, bad[-1].run, len(bad), Path(judged.folder))
     was = f"{number(good.value)} {trend.unit}".strip()
-    return _alert(f"{what}; it was {was}", onset, past.differences(good.record, record))
+    alert = _alert(f"{what}; it was {was}", onset, past.differences(good.record, record))
+    return replace(alert, bisect=bisect_command(onset, finding.metric, judged.rerun))
 
 
 def _alert(what: str, onset: Onset | None, differences: Sequence[Difference] | None) -> Alert:

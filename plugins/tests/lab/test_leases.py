@@ -23,7 +23,7 @@ from hilbench.lab.coordinator.acquisition import PlaceAcquisition
 from hilbench.lab.coordinator.client import Coordinator
 from hilbench.lab.lab import Lab
 from hilbench.lab.locking.target_lock import LockOptions
-from hilbench.lab.ownership.conflicts import Busy
+from hilbench.lab.ownership.conflicts import Busy, Loan
 from hilbench.lab.ownership.owner import Owner
 from hilbench.lab.pools import count_seats
 from support.stock_board import running, wait_until
@@ -192,3 +192,17 @@ def test_a_pinned_seat_changes_to_that_place_or_waits_for_it(site):
     lab.pin("dut", "a")
     with pytest.raises(BoardFault, match="a is held by"):
         lab.hold("dut")
+
+
+@pytest.mark.parametrize("wanted", ["b", {"board": "x"}])
+def test_a_lent_place_serves_the_borrower_alone_and_stays_held(site, wanted):
+    lender = Owner.this_process()
+    place = site.lab(wanted, owner=lender).lend("dut")
+    for _ in range(2):
+        borrower = site.lab(wanted, wait=0, loan=Loan(lender.name, "dut", place))
+        borrower.hold("dut")
+        borrower.confirm()
+        assert site.holders() == {place: lender.name}
+        borrower.close()
+        with pytest.raises(BoardFault, match=lender.run):
+            site.lab(place, wait=0).hold("dut")

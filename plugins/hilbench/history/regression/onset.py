@@ -1,6 +1,7 @@
 """Which commits may have brought a change, given the last run before it and the first run with it."""
 
 import re
+import shlex
 from pathlib import Path
 
 from hilbench.budget.judgement import Onset
@@ -34,3 +35,16 @@ def suspects(onset: Onset) -> str:
     if is_dirty:
         return f"uncommitted changes or the {count(onset.commits, 'commit')} in {good}..{bad}"
     return f"one of the {onset.commits} commits in {good}..{bad}" if onset.commits > 1 else ""
+
+
+def bisect_command(onset: Onset | None, metric: str, rerun: str) -> str:
+    """`rerun` is the command that runs the test. Empty unless there are commits to blame."""
+    if onset is None or not (suspects(onset) if onset.commits is None else onset.commits):
+        return ""
+    words = shlex.split(rerun)
+    program = next((index for index, word in enumerate(words) if Path(word).name == "pytest"), None)
+    if program is None:
+        return ""
+    ends = (name.removesuffix("+") for name in (onset.last_good_commit, onset.commit))
+    hilbench = str(Path(words[0]).with_name("hilbench"))
+    return shlex.join([hilbench, "bisect", *ends, "--metric", metric, "--", *words[program + 1 :]])

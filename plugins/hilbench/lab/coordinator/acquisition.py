@@ -19,8 +19,10 @@ class PlaceAcquisition:
         wanted: str | Mapping[str, str],
         priority: float,
         say: Callable[[str], None],
+        lender: str = "",
     ) -> None:
-        """`wanted` is a place's name, or tags."""
+        """`wanted` is a place's name, or tags. A place that `lender` holds counts as the person's."""
+        self._lender = lender
         self.place: str | None = None
         self.is_borrowed = False
         """The person held it before the run, and will after."""
@@ -148,7 +150,8 @@ class PlaceAcquisition:
                 self._coordinator.nudge()
 
     def _is_the_persons(self, place: Place) -> bool:
-        return bool(place.acquired) and self._coordinator.owner.login in {place.acquired, *place.allowed}
+        is_allowed = self._coordinator.owner.login in {place.acquired, *place.allowed}
+        return bool(place.acquired) and (is_allowed or place.acquired == self._lender)
 
     def _entries(self) -> list[ResourceEntry | None]:
         place = self._coordinator.places.get(str(self.place))

@@ -41,8 +41,10 @@ def requests(*, awaited_only: bool = False) -> list[LockRequest]:
 
 
 class HostLock:
-    def __init__(self, request: LockRequest) -> None:
+    def __init__(self, request: LockRequest, lender: str = "") -> None:
+        """What `lender` holds is free for this lock alone."""
         self.request = request
+        self._lender = lender
         self._path = folder() / f"{secrets.token_hex(8)}{_AWAITED}"
         self._file: int | None = None
 
@@ -81,7 +83,8 @@ class HostLock:
         ahead = (
             request for request in others if request.turn < self.request.turn and not request.keys & taken
         )
-        return not self.request.keys & taken.union(*(request.keys for request in ahead))
+        theirs = {key for each in others if each.is_held and each.owner != self._lender for key in each.keys}
+        return not self.request.keys & theirs.union(*(request.keys for request in ahead))
 
     def _publish(self, held: LockRequest | None) -> None:
         if held is None and self._file is not None and self.is_intact():

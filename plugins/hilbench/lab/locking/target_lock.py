@@ -11,7 +11,7 @@ from hilbench.lab.config.targets import TargetConfig
 from hilbench.lab.locking import host_locks
 from hilbench.lab.locking.host_locks import HostLock
 from hilbench.lab.ownership import identity
-from hilbench.lab.ownership.conflicts import BRIEF, LockLost, LockRequest, Outage, Unavailable, key_of
+from hilbench.lab.ownership.conflicts import BRIEF, Loan, LockLost, LockRequest, Outage, Unavailable, key_of
 from hilbench.lab.ownership.owner import Owner
 from hilbench.measurement.quantity import parse_quantity
 from hilbench.measurement.units import Dimension
@@ -34,6 +34,7 @@ class LockOptions:
     priority: int = 0
     owner: Owner = field(default_factory=Owner.this_process)
     say: Callable[[str], None] = lambda text: None
+    loan: Loan | None = None
 
 
 def seconds_to_wait(text: str | None) -> float:
@@ -59,6 +60,9 @@ class TargetLock:
         pinned: str | None = None,
     ) -> None:
         """`pinned` narrows a target's tags to one place."""
+        loan = options.loan if options.loan and options.loan.target == target.name else None
+        pinned = loan.place if loan else pinned
+        self._lender = options.loan.lender if options.loan else ""
         self.target = target
         self.takes_any = bool(target.settings.tags) and pinned is None
         self.is_brief = is_brief
@@ -77,7 +81,9 @@ class TargetLock:
             from hilbench.lab.coordinator import acquisition
 
             priority = options.priority + BRIEF if is_brief else float(options.priority)
-            self.acquisition = acquisition.PlaceAcquisition(coordinator(), wanted, priority, options.say)
+            self.acquisition = acquisition.PlaceAcquisition(
+                coordinator(), wanted, priority, options.say, self._lender
+            )
 
     @property
     def keys(self) -> frozenset[str]:
@@ -155,7 +161,8 @@ class TargetLock:
         return HostLock(
             LockRequest(
                 self.place, keys, options.owner.name, False, time.time(), options.priority, self.is_brief
-            )
+            ),
+            self._lender,
         )
 
     def _host_keys(self) -> frozenset[str]:

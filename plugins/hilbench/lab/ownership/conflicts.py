@@ -53,6 +53,15 @@ class LockRequest:
         return -self.priority, self.since, self.owner
 
 
+@dataclass(frozen=True)
+class Loan:
+    """A board that another process holds for this run, so that nobody gets it between two runs."""
+
+    lender: str
+    target: str
+    place: str
+
+
 def key_of(place: str) -> str:
     return f"coordinator's {place}"
 

@@ -64,6 +64,11 @@ class Means:
         estimate, *changes = (round(sign * (each - 1), 9) + 0.0 for each in (ratio, *ends))
         return Interval(estimate, min(changes), max(changes))
 
+    def differ(self, look: Look = "only") -> bool:
+        """Whether the interval leaves zero out. Here the base may be zero."""
+        noise = max(self.base_variance + self.candidate_variance - 2 * self.covariance, 0)
+        return abs(self.candidate - self.base) > _critical_value(self.count, self.freedom, look) * noise**0.5
+
     def count_to_decide(self, change: float, look: Look = "only") -> int | None:
         """About how many values a side needs to leave `change` out, if the figures stay as they are."""
         counts = range(math.floor(self.count) + 1, MOST_ROUNDS + 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hilbench.plugin import allure_internals
+from hilbench.plugin import allure_internals, state
 from hilbench.plugin.options import has_place, is_step_summary, only_lists
 
 _WHERE = "on boards, leave fresh Allure results and summary.md in this folder, for `hilbench report`"
@@ -36,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(
             "--hil-invalid-status takes 6 to 125, such as 75; pytest or the shell uses the rest"
         )
-    if only_lists(config):
+    if only_lists(config) or state.IS_BISECTING in config.stash:
         return
     summaries: list[Path] = []
     if (worker := getattr(config, "workerinput", None)) is not None:

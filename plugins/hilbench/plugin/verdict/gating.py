@@ -10,6 +10,7 @@ from hilbench.budget.judgement import Drift, Finding
 from hilbench.budget.min_change import MinChanges
 from hilbench.history.provenance import git_branches
 from hilbench.history.regression.gate import Gate, parse_rule
+from hilbench.history.regression.onset import bisect_command
 from hilbench.history.renames import subject_of
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
@@ -18,6 +19,7 @@ from hilbench.measurement.spelling import nearest, suggest
 from hilbench.plugin.collection import selection
 from hilbench.plugin.collection.sources import source_of
 from hilbench.plugin.project import current_run, history_path, project_folder
+from hilbench.plugin.verdict import rerun
 
 
 def drifts(
@@ -45,7 +47,16 @@ def drifts(
             also=Subject.of(item.nodeid, record, siblings) if is_turn else None,
         )
         subject = subject_of(history.database if history else None, run, source_of(item), record, siblings)
-        return gate.drifts(subject, record, findings, changes)
+        return tuple(_with_advice(drift, item) for drift in gate.drifts(subject, record, findings, changes))
+
+
+def _with_advice(drift: Drift, item: pytest.Item) -> Drift:
+    command = drift.since and bisect_command(drift.since, drift.metric, rerun.command(item))
+    return (
+        drift.model_copy(update={"message": f"{drift.message}; find it with: {command}"})
+        if command
+        else drift
+    )
 
 
 def _branch_slip(config: pytest.Config, history: History | None) -> str:
