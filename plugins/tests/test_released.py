@@ -88,7 +88,9 @@ def test_the_history_opens_whole(history):
 def test_the_history_exports_as_it_did(release, history, tmp_path):
     command = ["history", "export", f"--history={history.database.path}", "-o", str(tmp_path / "out.csv")]
     assert CliRunner().invoke(main, command).exit_code == 0
-    assert (tmp_path / "out.csv").read_bytes() == (release / "history.csv").read_bytes()
+    then, now = (path.read_bytes().split(b"\r\n") for path in (release / "history.csv", tmp_path / "out.csv"))
+    # Columns may be added at the end.
+    assert [new[: len(old)] for old, new in zip(then, now, strict=True)] == then
 
 
 def measured_today(record, gained, chosen):

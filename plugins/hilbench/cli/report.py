@@ -18,7 +18,7 @@ _USUAL = Path("reports", "allure-results")
 @click.option(
     "--trends",
     type=_FOLDER,
-    help="Where pass and fail trends are kept between runs. Default: allure-history, beside RESULTS.",
+    help="Where Allure's own history is kept between builds. Default: allure-history, beside RESULTS.",
 )
 @click.option(
     "--allure",
@@ -35,8 +35,8 @@ def report(
     """Builds the Allure report of a run.
 
     RESULTS is the run's folder of Allure results, by default the nearest reports/allure-results. The report
-    is one file that opens from disk and asks no outside host for anything. Its pass and fail trends go on
-    from the last run that was built; building a run again adds nothing to them.
+    is one file that opens from disk and asks no outside host for anything. Its pass and fail trend comes
+    from the history.
 
     Exits 0 if the report was built, whatever the tests' verdicts, and 2 if not.
     """

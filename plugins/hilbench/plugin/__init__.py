@@ -29,6 +29,7 @@ pytest_plugins = [
     "hilbench.plugin.reporting.results",
     "hilbench.plugin.reporting.summary",
     "hilbench.plugin.reporting.folders",
+    "hilbench.plugin.reporting.bencher",
     "hilbench.plugin.schedule.hooks",
 ]
 

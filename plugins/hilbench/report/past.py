@@ -6,12 +6,22 @@ from hilbench.budget.judgement import Difference
 from hilbench.errors import InputError
 from hilbench.history.differences import differences
 from hilbench.history.regression.trend import Trend
+from hilbench.history.run import Run
 from hilbench.history.store import History
+from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
 from hilbench.report.judged_test import JudgedTest
 
 _RUNS = 60
+_EARLIER_RUNS = 19
+"""Allure shows twenty."""
 _HEADLINE_METRICS = ("latency.mean", "latency.max", "throughput", "cpu")
+
+
+class EarlierRun(Model):
+    run: Run
+    verdicts: dict[str, str]
+    """By node id."""
 
 
 class Past:
@@ -45,6 +55,29 @@ class Past:
         metrics += [finding.metric for finding in sorted(findings, key=lambda f: f.verdict != "fail")]
         found = (self.trend(record, metric) for metric in dict.fromkeys(metrics or _HEADLINE_METRICS))
         return [trend for trend in found if trend]
+
+    def earlier_runs(self, identifier: str) -> list[EarlierRun]:
+        """Those before this run that were on its branches and on its kind of board, oldest first."""
+        if self._history is None:
+            return []
+        found: list[EarlierRun] = []
+        try:
+            runs = self._history.runs()
+            own = next((run for run in runs if run.id == identifier), None)
+            if own is None:
+                return []
+            is_virtual = any(row["virtual"] for row in self._history.tests(own))
+            for run in reversed(runs[: runs.index(own)]):
+                tests = self._history.tests(run) if run.branch in (own.branch, own.baseline_branch) else []
+                if tests and any(row["virtual"] for row in tests) == is_virtual:
+                    found.append(
+                        EarlierRun(run=run, verdicts={row["nodeid"]: row["verdict"] for row in tests})
+                    )
+                if len(found) == _EARLIER_RUNS:
+                    break
+        except InputError as error:
+            self.absence = str(error)
+        return found[::-1]
 
     def differences(self, before: str, after: Record) -> list[Difference] | None:
         try:

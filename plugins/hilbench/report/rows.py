@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from hilbench.budget.judgement import WAIVED, Drift
+from hilbench.budget.judgement import WAIVED, Drift, Finding, Judgement
 from hilbench.measurement.metrics import all_metrics
 from hilbench.measurement.quantity import Quantity
 from hilbench.measurement.record import Record
 from hilbench.measurement.scaling import suited
-from hilbench.report.judged_test import JudgedTest
+from hilbench.report.judged_test import JudgedTest, titled
 
 _NONE = "-"
 
@@ -30,20 +30,16 @@ def rows(judged: JudgedTest) -> list[Row]:
     return found
 
 
+def finding_row(record: Record, judgement: Judgement, finding: Finding) -> Row:
+    limit = finding.condition + (" (fall-back)" if judgement.fallback else "")
+    metric, value = titled(record, finding.metric), finding.shown or _NONE
+    return Row(metric, value, limit, _headroom(finding.headroom), finding.label, finding.origin)
+
+
 def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
     prefix = f"{record.name}: " if record.name else ""
     for judgement in judged.judgements_of(record):
-        for finding in judgement.findings:
-            limit = finding.condition + (" (fall-back)" if judgement.fallback else "")
-            value = finding.shown or _NONE
-            yield Row(
-                prefix + finding.metric,
-                value,
-                limit,
-                _headroom(finding.headroom),
-                finding.label,
-                finding.origin,
-            )
+        yield from (finding_row(record, judgement, finding) for finding in judgement.findings)
         yield from (_against_history(prefix, drift) for drift in judgement.regressions)
     if judged.measure_only and not record.measurement.faults:
         for name, quantity in all_metrics(record.measurement).items():

@@ -294,3 +294,16 @@ def test_acceptances_are_listed_and_undone(past, hilbench):
     assert "no longer accepted: latency.max = 150 us" in hilbench("history", "unaccept", run)
     assert hilbench("history", "acceptances") == "no acceptances\n"
     assert past.status(150) == "regression"
+
+
+def test_an_export_says_what_was_run_on_which_kernel(past, hilbench):
+    past.run(100, settings={"cpu": 1, "name": "相机"}, context={"size": "4 MiB"})
+    (row,) = exported(hilbench)
+    (item,) = json.loads(hilbench("history", "export", "--format", "json"))
+    expected = {"parameters": {"length": "smoke", "size": "4 MiB"}, "settings": {"cpu": 1, "name": "相机"}}
+    assert (
+        {name: json.loads(row[name]) for name in expected}
+        == {name: item[name] for name in expected}
+        == expected
+    )
+    assert (row["kernel"], row["workload"]) == (item["kernel"], item["workload"]) == ("6.6.1", "MadeUp")

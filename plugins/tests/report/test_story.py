@@ -30,7 +30,12 @@ def project(tmp_path_factory):
     assert story.run(project, 4, "--hil-reports=reports").status == 0
     shutil.copytree(project.folder / "reports/allure-results", project.folder / "reports/fourth")
     project.write("test_others.py", story.OTHERS)
-    assert story.run(project, 5, "--hil-reports=reports", branch=story.MARKUP).status == 1
+    assert (
+        story.run(
+            project, 5, "--hil-reports=reports", "--hil-bencher=reports/bencher.json", branch=story.MARKUP
+        ).status
+        == 1
+    )
     return project
 
 
@@ -138,19 +143,44 @@ def test_markup_in_a_name_stays_text(browser, generation):
     assert browser.script("return documents.every(each => !each.querySelector('img[src=x]'))")
 
 
-def test_trends_carry_over(report, generation):
+def test_the_trend_has_runs_whose_report_was_never_built(report, generation):
     if generation == 2:
         runs = [
             (each["data"]["passed"], each["data"]["failed"])
             for each in embedded(report, "widgets/history-trend.json")
         ]
-        assert runs == [(1, 2), (2, 0)]
+        assert runs == [(1, 2), *[(2, 0)] * 4]
     else:
         leaves = embedded(report, "widgets/default/tree.json")["leavesById"]
         name = next(key for key, leaf in leaves.items() if "wake_up" in leaf["name"])
         assert [each["status"] for each in embedded(report, f"data/test-results/{name}.json")["history"]] == [
             "passed"
-        ]
+        ] * 4
+
+
+def test_the_overview_has_each_limit_worst_first_and_no_test_that_cannot_run(browser):
+    table = browser.script(
+        "return [...document.querySelectorAll('#hilbench tr')].map(r => [...r.cells].map(c => c.innerText))"
+    )
+    assert [(row[0], row[1].partition("[")[0]) for row in table[1:]] == [
+        ("fail", "test_over"),
+        ("fail", "test_wake_up"),
+        ("invalid", "test_dies"),
+        ("invalid", "test_hangs"),
+        ("pass", "test_steady"),
+    ]
+    assert (table[2][-1], table[5][-1]) == (f"+88.7 % at {BAD}", "none in 5 runs")
+    assert (
+        browser.script("return document.querySelector('#hilbench tr:last-child polyline').points.length") == 5
+    )
+    assert "Not in this report: 1 test that a board lacks the features for" in browser.text()
+    assert "test_camera" not in browser.text()
+
+
+def test_bencher_gets_the_valid_figures_in_nanoseconds(project):
+    found = json.loads((project.folder / "reports/bencher.json").read_text())
+    wake_up = found["test_it.py::test_wake_up[dut] (virtual) latency.mean"]
+    assert (len(found), wake_up) == (3, {"latency": {"value": pytest.approx(89_400, abs=50)}})
 
 
 def test_the_markdown_summary_gives_the_same_answers_first(project):

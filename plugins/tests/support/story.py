@@ -43,6 +43,10 @@ def test_dies(board, budget):
 
 def test_hangs(board, budget):
     board.run(["sleep", "9"], timeout=0.2)
+
+@pytest.mark.hil_needs("camera")
+def test_camera(board):
+    board.run(["ls", "/dev/video0"])
 """
 PUBLISHED = """
 - test: test_wake_up

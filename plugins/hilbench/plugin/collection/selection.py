@@ -20,6 +20,8 @@ _FIXTURES = "hilbench.plugin.fixtures.measuring"
 _LABGRID_TARGET = "main"
 _HAS_BOARD_TESTS = pytest.StashKey[bool]()
 _VARIANTS = pytest.StashKey[dict[str, list[Mapping[str, object]]]]()
+LACKS = pytest.StashKey[str]()
+"""Why a test is skipped, if its board lacks a feature."""
 _MISSPELT = pytest.StashKey[str]()
 _SLOTS = pytest.StashKey[dict[str | None, tuple[str, ...]]]()
 _SETUPS: dict[object, Callable[[Any], object]] = {}
@@ -245,9 +247,8 @@ def _skip_if_feature_missing(item: pytest.Item, target: "TargetConfig") -> None:
         missing.append(f"the system {system}")
     if missing:
         hints = "".join(f"; {mark.kwargs['hint']}" for mark in _need_marks(item) if "hint" in mark.kwargs)
-        item.add_marker(
-            pytest.mark.skip(reason=f"{target.pool} does not claim to have: {', '.join(missing)}{hints}")
-        )
+        item.stash[LACKS] = f"{target.pool} does not claim to have: {', '.join(missing)}{hints}"
+        item.add_marker(pytest.mark.skip(reason=item.stash[LACKS]))
     elif asked and system is not None and system not in asked:
         item.add_marker(pytest.mark.skip(reason=f"--hil-system leaves out {system}"))
 

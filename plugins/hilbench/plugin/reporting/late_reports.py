@@ -17,7 +17,7 @@ from hilbench.plugin import allure_internals, project
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import is_step_summary
 from hilbench.plugin.state import SIGNALLED_AT
-from hilbench.report.allure.pending_pages import LABEL, PendingPages
+from hilbench.report.allure.pending_pages import LABEL, LACKS_LABEL, PendingPages
 
 if TYPE_CHECKING:
     from hilbench.plugin.reported_test import ReportedTest
@@ -69,6 +69,8 @@ class LateReports:
 
             self._attempt("the Allure pages", self._pending_pages.open)
             allure.dynamic.label(*page_label(self._config, item.nodeid))
+            if selection.LACKS in item.stash:
+                allure.dynamic.label(LACKS_LABEL, item.stash[selection.LACKS])
         return (yield)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -100,7 +102,9 @@ class LateReports:
         if not self._ended:
             run, saved = project.current_run(self._config), not self._config.option.hil_no_history
             path = str(project.history_path(self._config)) if saved else ""
-            self._pending_pages.describe(commit=run.revision, branch=run.branch, link=run.link, history=path)
+            self._pending_pages.describe(
+                run=run.id, commit=run.revision, branch=run.branch, link=run.link, history=path
+            )
         self._pending_pages.add(report.nodeid, report.hilbench.get("order", self._ended), judged)
         self._ended += 1
 

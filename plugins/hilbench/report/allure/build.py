@@ -7,11 +7,12 @@ from pathlib import Path
 
 from hilbench.errors import InputError
 from hilbench.report.allure import allure_patch
-from hilbench.report.allure.banner import banner
+from hilbench.report.allure.banner import banner, left_out
 from hilbench.report.allure.carry_over import CarryOver, folder_for
 from hilbench.report.allure.finishing import finish
+from hilbench.report.allure.first_page import FirstPage
 from hilbench.report.allure.folder import FolderLock
-from hilbench.report.allure.pending_pages import PendingPages
+from hilbench.report.allure.pending_pages import LACKS_LABEL, PendingPages
 from hilbench.report.allure.results import results_in
 from hilbench.report.allure.tool import Allure
 
@@ -26,15 +27,18 @@ def build(allure: Allure, results: Path, output: Path, trends: Path, *, one_file
     with tempfile.TemporaryDirectory(prefix=".hilbench-", dir=output.parent) as name:
         scratch = Path(name)
         problems = _copy(results, scratch / "results")
+        first_page, lacking = FirstPage.load(scratch / "results"), _drop_lacking(scratch / "results")
         boards, pictures = _prepare(scratch / "results", allure.generation)
         carry_over = CarryOver(folder_for(trends, allure.generation, boards), scratch / "results")
         carry_over.restore(scratch / "history")
+        first_page.fill_trend(scratch / "history", allure.generation)
         remark = " - partly on virtual boards" if "real" in boards else " - on virtual boards"
         title = f"hilbench{remark}" if "virtual" in boards else "hilbench"
         allure.generate(scratch, title, results.parent, one_file)
         if not (scratch / "report" / "index.html").is_file():
             raise InputError(f"{allure.program} wrote no index.html; try another version of Allure")
-        allure_patch.patch_index(scratch / "report", pictures, banner(results_in(scratch / "results")))
+        top = banner(results_in(scratch / "results"), first_page.overview + left_out(lacking))
+        allure_patch.patch_index(scratch / "report", pictures, top)
         carry_over.save(scratch / "history")
         if output.exists():
             output.rename(scratch / "replaced")
@@ -63,6 +67,21 @@ def _copy(results: Path, copy: Path) -> list[str]:
         for path in filter(Path.is_file, results.iterdir()):
             shutil.copyfile(path, copy / path.name)
     return problems
+
+
+def _drop_lacking(results: Path) -> list[tuple[str, str]]:
+    """Returns each one's reason and name. They stay if the report would otherwise be empty."""
+    lacking, has_others = {}, False
+    for result in results_in(results):
+        if result.fields.get("status") == "skipped" and (reason := result.label(LACKS_LABEL)):
+            lacking[result.path] = reason, str(result.fields.get("name"))
+        else:
+            has_others = True
+    if not has_others:
+        return []
+    for path in lacking:
+        path.unlink()
+    return list(lacking.values())
 
 
 def _prepare(results: Path, generation: int) -> tuple[set[str], dict[str, str]]:

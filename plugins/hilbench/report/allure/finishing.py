@@ -14,6 +14,8 @@ from hilbench.report import html
 from hilbench.report.alerts import alerts
 from hilbench.report.allure import run_files
 from hilbench.report.allure.banner import UNGATED_LABEL
+from hilbench.report.allure.first_page import FirstPage
+from hilbench.report.allure.overview import OverviewLine, overview_lines, overview_table
 from hilbench.report.allure.page import Page
 from hilbench.report.allure.pending_pages import LABEL, PendingPages
 from hilbench.report.allure.results import AllureResult, save_picture
@@ -49,6 +51,8 @@ class _Finisher:
     ) -> None:
         self._pending_pages, self._past = pending_pages, past
         self._unfinished, self._deadline = unfinished, deadline
+        self._lines: list[OverviewLine] = []
+        self._history_ids = FirstPage.load(pending_pages.results).history_ids
         self.problems: list[str] = []
 
     def run(self) -> None:
@@ -59,6 +63,11 @@ class _Finisher:
                     for path in self._unfinished.get(ticket, ()):
                         self._fill(AllureResult.load(path), self._judged_test(ticket), across_tests, pictures)
                         gc.collect()  # figures are cycles that hold megabytes
+        earlier = self._past.earlier_runs(self._pending_pages.facts.get("run", ""))
+        first_page = FirstPage(
+            overview=overview_table(self._lines), earlier=earlier, history_ids=self._history_ids
+        )
+        first_page.save(self._pending_pages.results)
 
     def _has_time(self) -> bool:
         return time.monotonic() < self._deadline
@@ -79,6 +88,7 @@ class _Finisher:
             caveats.update(judged.caveats)
             unobserved.add(judged)
             ungated += _ungated(judged)
+            self._lines += overview_lines(judged, self._past)
         if ungated:
             overview["Regression gate"] = f"{ungated_headline(len(ungated))}. The first: {ungated[0]}"
         if virtual:
@@ -122,6 +132,7 @@ class _Finisher:
             result.set_status("failed" if judged.verdict == "fail" else "broken", message)
         elif judged.waived:
             result.set_status("skipped", f"{run_files.WAIVED} on {judged.where}\n{judged.cause}")
+        self._history_ids[judged.nodeid] = str(result.fields.get("historyId", judged.nodeid))
         for link in dict.fromkeys(alert.link for alert in found if alert.link):
             result.add_link("first bad run", link)
         for tag in (judged.label, "virtual") if judged.virtual else (judged.label,):

@@ -9,6 +9,8 @@ from hilbench.report.allure.results import results_in
 
 LABEL = "hilbench.unfinished"
 """The label of an Allure result whose page is still to be made. Its value is `PendingPages.ticket`."""
+LACKS_LABEL = "hilbench.lacks"
+"""That of a test which was skipped for features that its board lacks. Its value says which."""
 
 _PREFIX = "hilbench-backlog-"
 _FACTS = "facts.json"
