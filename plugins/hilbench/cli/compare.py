@@ -159,8 +159,9 @@ def _remark(pair: Pair, change: Change) -> str:
     if interval and 0 in interval:
         return f"{amount} within noise{ends}".strip()
     is_worse = change.verdict(0) == "fail"
-    word = (" worse" if is_worse else " better") if change.worse else ""
-    return f"{amount}{word}{ends}".strip()
+    if change.worse:  # the word says which way, and "-84 % better" would read as worse
+        amount = f"{amount.lstrip('+-')} {'worse' if is_worse else 'better'}"
+    return f"{amount}{ends}".strip()
 
 
 def _figures(change: Change) -> dict[str, object]:

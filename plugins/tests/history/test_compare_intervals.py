@@ -18,13 +18,13 @@ def two_commits(past, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "said", "status"),
     [
-        ([100, 102, 98], [150, 153, 147], "+50.0 % worse (95 % interval +43.0 % to +57.4 %); over", 1),
-        ([100, 102, 98], [50, 51, 49], "-50.0 % better (95 % interval", 0),
+        ([100, 102, 98], [150, 153, 147], "50.0 % worse (95 % interval +43.0 % to +57.4 %); over", 1),
+        ([100, 102, 98], [50, 51, 49], "50.0 % better (95 % interval", 0),
         ([100, 101, 99], [101, 102, 100], "+1.0 % within noise (95 % interval -1.3 % to +3.3 %)", 0),
         ([100, 130, 70], [125, 95, 155], "+25.0 % within noise", 3),
         ([100, 130, 70], [95, 125, 65], "runs of each side would do", 3),
         ([100, 1, 250], [150], "+50.0 % within noise\n", 3),
-        ([100, 101, 99, 100], [150], "+50.0 % worse (95 % interval", 1),
+        ([100, 101, 99, 100], [150], "50.0 % worse (95 % interval", 1),
         ([100], [250], "+150 % one run each: cannot tell; over --fail-above", 1),
         ([0, 0], [5, 5], "5 us              worse; over", 1),
         ([7, 7], [7, 7], "the same", 0),
