@@ -30,7 +30,7 @@ class Runs(Protocol):
 
 
 @dataclass(frozen=True)
-class Scale:
+class EndScale:
     """Puts a figure at 0 if it is as at the good end, and at 1 if it is as at the bad end."""
 
     sample: Sample
@@ -77,7 +77,7 @@ class Culprit:
     """What it did to the figure, in words."""
 
 
-class Search:
+class CommitSearch:
     """It keeps no state but the runs, so the same runs lead it the same way again."""
 
     def __init__(
@@ -111,7 +111,7 @@ class Search:
             " find what else changes on the board"
         )
 
-    def _tell_ends_apart(self, good: str, bad: str) -> Scale:
+    def _tell_ends_apart(self, good: str, bad: str) -> EndScale:
         ends: dict[str, list[Sequence[Sample]]] = {good: [], bad: []}
         for number in range(self._most_runs):
             for commit in (good, bad) if base_goes_first(number) else (bad, good):
@@ -127,7 +127,7 @@ class Search:
                     break
         raise InvalidMeasurement(_refusal(scales))
 
-    def _mark(self, commit: str, scale: Scale) -> Mark:
+    def _mark(self, commit: str, scale: EndScale) -> Mark:
         values = self._values.setdefault(commit, [])
         while commit not in self._skipped and len(values) < self._most_runs:
             if abs(scale.evidence(values)) >= _TO_MARK:
@@ -135,7 +135,7 @@ class Search:
             self._measure(commit, scale)
         return "skip" if commit in self._skipped else "bad" if scale.evidence(values) > 0 else "good"
 
-    def _measure(self, commit: str, scale: Scale) -> None:
+    def _measure(self, commit: str, scale: EndScale) -> None:
         values = self._values.setdefault(commit, [])
         run = self._runs.run(commit, len(values), scale.sample)
         if not isinstance(run, str) and (value := _value_in(run, scale.sample)) is not None:
@@ -147,7 +147,7 @@ class Search:
         parents = [p for commit in suspects for p in self._repository.parents(commit) if p not in suspects]
         return next((each for each in parents if each in measured - self._skipped), parents[0])
 
-    def _in_turn(self, before: str, suspect: str, scale: Scale) -> tuple[list[float], list[float]]:
+    def _in_turn(self, before: str, suspect: str, scale: EndScale) -> tuple[list[float], list[float]]:
         """Fresh runs of both: the earlier ones chose them, and the board may have drifted since."""
         starts = {commit: len(self._values.setdefault(commit, [])) for commit in (before, suspect)}
         old, new = list[float](), list[float]()
@@ -164,7 +164,7 @@ class Search:
 
     def _conclude(
         self,
-        scale: Scale,
+        scale: EndScale,
         good: str,
         suspect: str,
         skipped: Sequence[str],
@@ -187,7 +187,7 @@ class Search:
         return Culprit(suspect, f"{step}: {100 * share:.0f} % of the change between GOOD and BAD")
 
 
-def _confirmed_share(scale: Scale, old: Sequence[float], new: Sequence[float]) -> float:
+def _confirmed_share(scale: EndScale, old: Sequence[float], new: Sequence[float]) -> float:
     """How much of the whole change lies between the two. Zero if that is little, or may be noise."""
     sides = [list(map(scale.position, side)) for side in (old, new)]
     share, own_noise = fmean(sides[1]) - fmean(sides[0]), fmean(map(variance, sides))
@@ -202,7 +202,7 @@ def _value_in(run: Sequence[Sample], wanted: Sample) -> float | None:
     return next((each.to(wanted.unit) for each in found), None)
 
 
-def _scales(good: Sequence[Sequence[Sample]], bad: Sequence[Sequence[Sample]]) -> list[Scale]:
+def _scales(good: Sequence[Sequence[Sample]], bad: Sequence[Sequence[Sample]]) -> list[EndScale]:
     """One for each figure that every run has. If some fail at the bad end, only those."""
     scales = []
     for sample in bad[0]:
@@ -210,19 +210,19 @@ def _scales(good: Sequence[Sequence[Sample]], bad: Sequence[Sequence[Sample]]) -
             [value for run in end if (value := _value_in(run, sample)) is not None] for end in (good, bad)
         ]
         if all(len(values) == len(bad) for values in ends):
-            scales.append(Scale(sample, *ends))
+            scales.append(EndScale(sample, *ends))
     at_good, at_bad = ({each.key for run in end for each in run if each.failed} for end in (good, bad))
     return [each for each in scales if each.sample.key in at_bad - at_good] or scales
 
 
-def _refusal(scales: Sequence[Scale]) -> str:
+def _refusal(scales: Sequence[EndScale]) -> str:
     if not scales:
         return "GOOD and BAD have no figure in common; the test must measure the same at both"
     lines = "".join(
         f"\n  {each.sample.title}: good {each.shown(each.good)}, bad {each.shown(each.bad)}"
         for each in scales
     )
-    if all(each.are_apart for each in scales):
+    if any(each.are_apart for each in scales):
         return f"BAD is better than GOOD, so there is no regression to find:{lines}"
     return (
         "GOOD and BAD cannot be told apart; check that --build rebuilds what is measured,"

@@ -11,7 +11,7 @@ from hilbench.bisection.checkout import Checkout
 from hilbench.bisection.exchange import RunRequest, Sample
 from hilbench.bisection.progress import Progress, locked
 from hilbench.bisection.repository import Repository
-from hilbench.bisection.search import Culprit, Search
+from hilbench.bisection.search import CommitSearch, Culprit
 from hilbench.errors import BoardFault, InvalidMeasurement
 from hilbench.history.wording import with_unit
 from hilbench.text import count
@@ -50,7 +50,7 @@ class Bisection:
             self.say(f"holding {holder.board.place}")
             runs = _SavedRuns(self, progress, folder, checkout, holder)
             try:
-                culprit = Search(repository, runs, self.most_runs, self.say).find(good, bad)
+                culprit = CommitSearch(repository, runs, self.most_runs, self.say).find(good, bad)
             except InvalidMeasurement as error:
                 if isinstance(error, BoardFault):
                     raise BoardFault(f"{error}; the same command resumes the bisection") from None

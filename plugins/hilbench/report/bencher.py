@@ -30,5 +30,5 @@ def _measure(quantity: Quantity) -> tuple[str, float]:
     if quantity.dimension is Dimension.TIME:
         return "latency", quantity.to("ns")
     kind = quantity.dimension.value.removeprefix("an ").removeprefix("a ")
-    unit = next((name for name, entry in UNITS.items() if entry == (quantity.dimension, 1)), "")
+    unit = next((name for name, (of, size) in UNITS.items() if of is quantity.dimension and size == 1), "")
     return f"{kind} ({unit})" if unit else kind, float(quantity.exact)

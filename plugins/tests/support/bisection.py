@@ -5,7 +5,7 @@ import subprocess
 
 from hilbench.bisection.exchange import Sample
 from hilbench.bisection.repository import Repository
-from hilbench.bisection.search import Search
+from hilbench.bisection.search import CommitSearch
 
 
 def git(folder, *arguments, **options):
@@ -55,5 +55,5 @@ class NoisyRuns:
         return Sample(test="test_it", measurement="", metric=metric, value=value, unit="us", worse=(1,))
 
     def find(self, folder):
-        search = Search(Repository(folder), self, 12, lambda _: None)
+        search = CommitSearch(Repository(folder), self, 12, lambda _: None)
         return self.commits.index(search.find(self.commits[0], self.commits[-1]).commit)

@@ -67,7 +67,9 @@ class Means:
     def differ(self, look: Look = "only") -> bool:
         """Whether the interval leaves zero out. Here the base may be zero."""
         noise = max(self.base_variance + self.candidate_variance - 2 * self.covariance, 0)
-        return abs(self.candidate - self.base) > _critical_value(self.count, self.freedom, look) * noise**0.5
+        return abs(self.candidate - self.base) > _critical_value(self.count, self.freedom, look) * math.sqrt(
+            noise
+        )
 
     def count_to_decide(self, change: float, look: Look = "only") -> int | None:
         """About how many values a side needs to leave `change` out, if the figures stay as they are."""

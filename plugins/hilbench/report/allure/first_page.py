@@ -46,7 +46,7 @@ class FirstPage(BaseModel):
             )
 
     def _point(self, earlier: EarlierRun) -> dict[str, object]:
-        run, results = earlier.run, {}
+        run, results = earlier.run, dict[str, object]()
         moment = round(run.started.timestamp() * 1000)
         for nodeid, verdict in earlier.verdicts.items():
             key = self.history_ids.get(nodeid, nodeid)
