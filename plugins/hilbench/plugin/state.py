@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hilbench.lab.config.targets import TargetConfig
     from hilbench.lab.lab import Lab
     from hilbench.lab.locking.target_lock import LockOptions
+    from hilbench.lab.ownership.conflicts import Loan
 
 LAB = pytest.StashKey["Lab"]()
 TRACKER = pytest.StashKey[Any]()
@@ -21,7 +22,7 @@ EXCUSED = pytest.StashKey[bool]()
 SIGNALLED_AT = pytest.StashKey[float]()
 """Under xdist, pytest hears of a signal only once the workers have cleaned up."""
 IS_BISECTING = pytest.StashKey[bool]()
-LOAN = pytest.StashKey["Loan"]()
+LOAN: "pytest.StashKey[Loan]" = pytest.StashKey()
 SHARED = "hilbench_shared"
 """The key in a worker's input for what all of a run's processes must agree on."""
 _SHARED = pytest.StashKey[dict[str, Any]]()

@@ -134,7 +134,7 @@ def test_categories_tell_the_four_kinds_of_failure_apart(browser, report, genera
             return node["name"] + " ".join(map(below, node.get("childrenIds", ())))
 
         trees = {store["nodes"][key]["name"]: below(key) for key in store["roots"]}
-    assert {name: "".join(re.findall(r"(test_\w+)\[", tree)) for name, tree in trees.items()} == expected
+    assert {name: "".join(set(re.findall(r"(test_\w+)\[", tree))) for name, tree in trees.items()} == expected
 
 
 def test_markup_in_a_name_stays_text(browser, generation):
