@@ -110,7 +110,7 @@ def new_figure(width: float, height: float, **settings: Any) -> "Figure":
 
 def png(figure: "Figure") -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=100)
+    figure.savefig(image, format="png", dpi=100, bbox_inches="tight")  # or long labels are cut off
     return image.getvalue()
 
 

@@ -40,7 +40,7 @@ def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
     prefix = f"{record.name}: " if record.name else ""
     for judgement in judged.judgements_of(record):
         yield from (finding_row(record, judgement, finding) for finding in judgement.findings)
-        yield from (_against_history(prefix, drift) for drift in judgement.regressions)
+        yield from (regression_row(record, drift) for drift in judgement.regressions)
     if judged.measure_only and not record.measurement.faults:
         for name, quantity in all_metrics(record.measurement).items():
             if "[" not in name:
@@ -56,14 +56,14 @@ def rounded(quantity: Quantity) -> str:
     return f"{number(shown.value)} {shown.unit}".strip()
 
 
-def _against_history(prefix: str, drift: Drift) -> Row:
+def regression_row(record: Record, drift: Drift) -> Row:
     limit, headroom = "its history", None
     if drift.threshold is not None:
         edge = drift.threshold.to(drift.value.unit)
         limit = f"{'<' if drift.value.value > edge else '>'} {rounded(drift.threshold)} (history)"
         headroom = -abs(drift.value.value / edge - 1) if edge else None
     return Row(
-        prefix + drift.metric,
+        titled(record, drift.metric),
         rounded(drift.value),
         limit,
         _headroom(headroom),

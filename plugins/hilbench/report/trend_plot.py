@@ -57,9 +57,9 @@ def _draw(axes: Any, trend: Trend) -> None:
     axes.set_xlim(-0.5, len(points) - 1 + max(0.6, len(points) * 0.1))
     for change in trend.changes:
         axes.axvline(change.index - 0.5, color=_CHANGE, linestyle=":", linewidth=2)
-        _write(
-            axes, f"change: {step(change)}", (change.index - 0.5, 0), (4, 5), color=_CHANGE, fontweight="bold"
-        )
+        offset, side = ((-4, 5), "right") if change.index > len(points) / 2 else ((4, 5), "left")
+        at = (change.index - 0.5, 0)
+        _write(axes, f"change: {step(change)}", at, offset, ha=side, color=_CHANGE, fontweight="bold")
     for x, point in enumerate(points):
         if point.accepted is not None:
             _write(axes, "accepted", (x, point.value), (0, -14), ha="center", color=COLOURS["pass"])

@@ -14,7 +14,7 @@ _DROPPED_WITH_VALUE = {
     *("-k", "-m", "--deselect", "--ignore", "--ignore-glob", "--lfnf", "--last-failed-no-failures"),
     *("-n", "--numprocesses", "--maxprocesses", "--dist", "--tx"),
     *("--alluredir", "--junitxml", "--junit-xml", "--hil-markdown", "--hil-invalid-status", "--hil-deadline"),
-    *("--hil-reports", "--hil-commit", "--hil-ci-link"),
+    *("--hil-reports", "--hil-bencher", "--hil-commit", "--hil-ci-link"),
 }
 _DROPPED = {
     *("--lf", "--last-failed", "--ff", "--failed-first", "--sw", "--stepwise"),

@@ -23,6 +23,7 @@ _FRAME = """<style>
 #hilbench summary {display: list-item; margin: 6px 0; cursor: pointer}
 #hilbench table {border-collapse: collapse; font-size: 13px}
 #hilbench th, #hilbench td {padding: 2px 14px 2px 0; border-bottom: 1px solid #8883; text-align: left}
+#hilbench td {vertical-align: middle} #hilbench td:nth-child(n+5) {white-space: nowrap}
 #hilbench svg {display: block}
 #hilbench .pass {color: #23803a} #hilbench .fail {color: #d02c2c}
 #hilbench .invalid {color: #b56d00} #hilbench .waived {color: #9a5bd1}

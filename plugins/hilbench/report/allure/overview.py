@@ -9,7 +9,7 @@ from hilbench.history.regression.trend import Trend
 from hilbench.history.wording import when
 from hilbench.report.judged_test import JudgedTest
 from hilbench.report.past import Past
-from hilbench.report.rows import Row, finding_row, rows
+from hilbench.report.rows import Row, finding_row, regression_row, rows
 from hilbench.report.trend_plot import step
 from hilbench.text import count
 
@@ -32,9 +32,7 @@ def overview_lines(judged: JudgedTest, past: Past) -> Iterator[OverviewLine]:
             for finding in judgement.findings:
                 row = finding_row(record, judgement, finding)
                 if finding.verdict == "pass" and (drift := regressed.get(finding.metric)):
-                    row = row._replace(
-                        verdict="waived" if drift.waived else "fail", limit="its history", headroom="-"
-                    )
+                    row = regression_row(record, drift)
                 shown.add(row.verdict)
                 yield _line(judged, row, finding.headroom, past.trend(record, finding.metric))
     if judged.label in _WORST_FIRST and judged.label not in shown:
