@@ -1,5 +1,6 @@
 """Measurements side by side, as a table and as a plot."""
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -160,5 +161,6 @@ def _heading(metric: str) -> str:
 
 
 def _shortened(label: str) -> str:
-    """From the middle, because a warning comes last."""
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:16]}…{label[17 - _LONGEST_LABEL :]}"
+    """Two lines. What is longer still loses its middle, because a warning comes last."""
+    lines = textwrap.wrap(label, _LONGEST_LABEL)
+    return "\n".join(lines) if len(lines) <= 2 else f"{lines[0]}\n…{label[-_LONGEST_LABEL:]}"
