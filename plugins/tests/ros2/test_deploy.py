@@ -144,6 +144,7 @@ def test_a_selection_brings_what_it_depends_on_and_cmake_gets_its_arguments(ros,
     manifest.write_text("<package><name>apart</name><exec_depend>base</exec_depend></package>")
     chosen = ros.deploy(workspace, packages=["apart"], cmake_arguments=["-DEXTRA=a  b"])
     assert (chosen.built, says(ros, "apart")) == (("apart", "base"), "one\na b")
+    assert chosen.identity.endswith(f"{chosen.digest}, and was built with '-DEXTRA=a  b'")
     with pytest.raises(InvalidMeasurement, match="has no package top"):
         ros.executable("top", "top")
     ros.deploy(workspace, packages=["apart"], cmake_arguments=["-DEXTRA=c"])

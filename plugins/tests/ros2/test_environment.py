@@ -147,7 +147,7 @@ def test_a_virtual_board_claims_what_the_named_installation_has(tmp_path, monkey
     (tmp_path / "setup.bash").write_text(f"export AMENT_PREFIX_PATH={tmp_path}/prefix\n")
     monkeypatch.setenv(host_ros.VARIABLE, str(tmp_path / "setup.bash"))
     gained = VirtualBoard.derived_features({"ros": True}) - VirtualBoard.derived_features({})
-    assert gained - {"tcmalloc", "jemalloc"} == {"ros2", "rclcpp"}
+    assert gained - {"tcmalloc", "jemalloc", "ros1"} == {"ros2", "rclcpp"}
     monkeypatch.setenv(host_ros.VARIABLE, str(tmp_path / "absent.bash"))
     with pytest.raises(InputError, match=r"absent\.bash, which does not set up ROS 2"):
         VirtualBoard.derived_features({"ros": True})

@@ -1,5 +1,6 @@
 """rosbag2 bags for tests, as the library rosbags writes them."""
 
+import numpy
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
@@ -28,6 +29,12 @@ def temperature(milliseconds, value=0.0):
     stamp = TYPES.types["builtin_interfaces/msg/Time"](*divmod(EPOCH + milliseconds * MS, 10**9))
     header = TYPES.types["std_msgs/msg/Header"](stamp, "probe")
     return TYPES.types["sensor_msgs/msg/Temperature"](header, value, 0.0)
+
+
+def image(milliseconds):
+    header = temperature(milliseconds).header
+    pixels = numpy.zeros(720 * 1280 * 3, "uint8")
+    return TYPES.types["sensor_msgs/msg/Image"](header, 720, 1280, "rgb8", 0, 1280 * 3, pixels)
 
 
 def write_bag(folder, topics, storage="MCAP", offers=None):

@@ -1,5 +1,6 @@
 """What each middleware needs for a transport: variables, configuration files and shared memory."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hilbench.workloads.ros2.deployment.installation import Installation
@@ -48,6 +49,10 @@ class Provisions:
     shared_memory: int = 0
     """Bytes."""
 
+    def environment(self, write: Callable[[str, str], str]) -> dict[str, str]:
+        """`write` puts a named text on the board, and gives its path."""
+        return self.variables | {name: write("profile.xml", text) for name, text in self.files.items()}
+
 
 def is_fast_dds(rmw: str) -> bool:
     return rmw.startswith(("rmw_fastrtps", "rmw_fastdds"))
@@ -92,6 +97,27 @@ def data_sharing(variant: Variant, rmw: str, installation: Installation) -> Prov
     return needs
 
 
+def for_player(
+    variant: Variant, rmw: str, installation: Installation, variables: Mapping[str, str], largest: int
+) -> Provisions:
+    """Data sharing, and a segment that a camera's frames fit. `variables` are those of the nodes."""
+    needs = data_sharing(variant, rmw, installation)
+    if needs.files:
+        transports = [f"<type>SHM</type><segment_size>{max(8 * largest, MIB)}</segment_size>"]
+        # An RMW that must keep to the board adds its own UDP transport after ours.
+        if not _keeps_to_the_board(variables, installation):
+            transports.append("<type>UDPv4</type>")
+        needs.files |= _profiles(
+            installation, _participant(transports) + _ENDPOINTS.format(sharing="AUTOMATIC")
+        )
+    return needs
+
+
+def _keeps_to_the_board(variables: Mapping[str, str], installation: Installation) -> bool:
+    reach = None if installation.before("iron") else variables.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
+    return variables.get("ROS_LOCALHOST_ONLY") == "1" or reach in ("LOCALHOST", "OFF")
+
+
 def _can_share_data(installation: Installation) -> bool:
     return not installation.before("galactic")
 
@@ -127,15 +153,22 @@ def _fast_dds(
         if variant.transport == "loaned":
             needs.variables[QOS_FROM_XML] = "1"
             needs.shared_memory += ((variant.depth or _USUAL_DEPTH) + 1) * (variant.bytes or _USUAL_LARGEST)
-    participant = f"""
-<transport_descriptors><transport_descriptor>
-  <transport_id>only</transport_id>{transport}
-</transport_descriptor></transport_descriptors>
+    needs.files |= _profiles(installation, _participant([transport], discovery) + endpoints)
+
+
+def _participant(transports: Sequence[str], discovery: str = "") -> str:
+    ids = [f"<transport_id>transport{number}</transport_id>" for number in range(len(transports))]
+    descriptors = "".join(
+        f"\n<transport_descriptor>{name}{transport}</transport_descriptor>"
+        for name, transport in zip(ids, transports, strict=True)
+    )
+    return f"""
+<transport_descriptors>{descriptors}
+</transport_descriptors>
 <participant profile_name="hilbench" is_default_profile="true"><rtps>
-  <userTransports><transport_id>only</transport_id></userTransports>
+  <userTransports>{"".join(ids)}</userTransports>
   <useBuiltinTransports>false</useBuiltinTransports>{discovery}
 </rtps></participant>"""
-    needs.files |= _profiles(installation, participant + endpoints)
 
 
 def _room_for_participants(installation: Installation, processes: int) -> str:

@@ -138,7 +138,10 @@ class Ros:
             )
         needs = middleware.provide(variant, rmw, installation, networked=networked, processes=processes)
         self._require_room(needs.shared_memory, variant)
-        variables: dict[str, str | None] = {"ROS_DOMAIN_ID": str(self.domain), **self._variables(needs)}
+        variables: dict[str, str | None] = {
+            "ROS_DOMAIN_ID": str(self.domain),
+            **needs.environment(self.write),
+        }
         variables |= {"LD_PRELOAD": variant.preload, **variant.env}
         launcher = self._launcher(installation)
         peer = self.site if self._is_peer else None
@@ -171,13 +174,10 @@ class Ros:
             self._written.add(path)
         return path
 
-    def _variables(self, needs: middleware.Provisions) -> dict[str, str]:
-        return needs.variables | {name: self.write("profile.xml", text) for name, text in needs.files.items()}
-
     def _loan_variables(
         self, variant: Variant, rmw: str, installation: Installation
     ) -> dict[str, str | None]:
-        offered = self._variables(middleware.data_sharing(variant, rmw, installation))
+        offered = middleware.data_sharing(variant, rmw, installation).environment(self.write)
         return {name: variant.env.get(name, value) for name, value in offered.items()}
 
     def _restore_after_reboot(self) -> None:

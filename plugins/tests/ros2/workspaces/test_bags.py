@@ -2,13 +2,14 @@
 
 import io
 import struct
+from itertools import pairwise
 
 import pytest
 
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
-from hilbench.workloads.ros2 import Bag, Node, Nodes, Recorder, Topic
+from hilbench.workloads.ros2 import Bag, Node, Nodes, Recorder, Topic, Variant
 from hilbench.workloads.ros2.bags.tape import write_tape
-from support.bags import MS, TYPES, qos, temperature, write_bag
+from support.bags import MS, TYPES, image, qos, temperature, write_bag
 from support.lab import leftovers
 from support.ros import needs
 from support.ros_nodes import write_workspace
@@ -41,6 +42,25 @@ try:
 except BaseException:
     os._exit(0)
 """
+DETECTOR = """\
+#!/usr/bin/env python3
+import os, sys, time
+import rclpy
+from sensor_msgs.msg import Image, Temperature
+from std_msgs.msg import Header
+
+rclpy.init()
+node = rclpy.create_node("detector")
+sensor = rclpy.qos.qos_profile_sensor_data
+node.create_subscription(Image, "image", lambda image: found.publish(image.header), sensor)
+node.create_subscription(Temperature, "tick", lambda tick: print(int(tick.temperature), flush=True), 1000)
+found = node.create_publisher(Header, "found", 10)
+try:
+    time.sleep(600 if "hang" in sys.argv else 0)
+    rclpy.spin(node)
+except BaseException:
+    os._exit(0)
+"""
 TOPICS = {
     "/left": {time: temperature(time, time) for time in range(0, 1000, 100)},
     "/right": {time + 3: temperature(time, time) for time in range(0, 1000, 100)},
@@ -59,8 +79,9 @@ def bag(tmp_path):
 @pytest.fixture
 def team(ros, tmp_path):
     folder = write_workspace(tmp_path / "team")
-    (folder / "lib/team/pair").write_text(PAIR)
-    (folder / "lib/team/pair").chmod(0o755)
+    for name, text in (("pair", PAIR), ("detector", DETECTOR)):
+        (folder / "lib/team" / name).write_text(text)
+        (folder / "lib/team" / name).chmod(0o755)
     return ros.deploy(folder, prebuilt=True)
 
 
@@ -170,6 +191,48 @@ def test_a_late_player_and_wrong_topics_are_invalid_and_no_fault_of_the_nodes(du
     )
     assert "the bag also played /paired, which should come from the nodes" in str(invalid.value)
     assert not isinstance(invalid.value, SoftwareCrash)
+
+
+@pytest.fixture
+def camera_bag(tmp_path):
+    """720p and best effort, as a camera's driver sends it."""
+    topics = {
+        "/image": {time: image(time) for time in range(0, 2000, 250)},
+        "/tick": {time: temperature(time, time) for time in range(0, 2000, 25)},
+    }
+    path = write_bag(tmp_path / "camera", topics, offers={"/image": qos("BEST_EFFORT")})
+    return Bag(path=path, loop=True, fresh_stamps=True, tolerance="1.5 s")
+
+
+@needs("rclpy")
+def test_a_camera_bag_arrives_whole_and_keeps_its_period_as_the_window_opens(dut, team, camera_bag, watcher):
+    start = [Node(package="team", executable="detector")]
+    result = dut.measure(Nodes(start=start, watch=[Topic(name="/found")], play=camera_bag, duration="2 s"))
+    assert result["topic[/image].played"].value == 8
+    assert result["topic[/found].rate"].to("Hz") >= 2
+    assert not [note for note in result.measurement.notes if "overflow" in note]
+    ticks = map(int, watcher.output["detector-1 stdout"].split())
+    assert {earlier % 250 for earlier, later in pairwise(ticks) if later < earlier} == {225}
+
+
+@needs("rclpy")
+def test_a_node_that_takes_nothing_of_the_bag_is_named(dut, team, camera_bag):
+    start = [Node(package="team", executable="detector", arguments=["hang"])]
+    with pytest.raises(InvalidMeasurement, match="/detector took none of the 8 messages that the bag played"):
+        dut.measure(Nodes(start=start, watch=[Topic(name="/found")], play=camera_bag, duration="2 s"))
+
+
+@needs("rclpy", "fastdds")
+def test_frames_that_overflow_their_segment_are_named_though_no_topic_is_watched(dut, team, camera_bag):
+    """A variant that decides the profile does so for the player too."""
+    variant = Variant(env={"FASTRTPS_DEFAULT_PROFILES_FILE": None})
+    start = [Node(package="team", executable="detector")]
+    scene = Nodes(start=start, play=camera_bag, variant=variant, duration="2 s", warm_up="5 s")
+    try:
+        said = " ".join(dut.measure(scene).measurement.notes)
+    except InvalidMeasurement as error:
+        said = str(error)
+    assert "on /image have 2764852 B and overflow Fast DDS's default shared-memory segment" in said
 
 
 @needs("rclpy", "rosbag2")

@@ -1,11 +1,14 @@
 """The settings of a team's nodes, and nodes that already run."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
 from hilbench.board.detached import DetachedGroup
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.payloads import payload
 from hilbench.workloads.ros2 import Node, Nodes, Running, Topic, Variant
 from hilbench.workloads.ros2.own_nodes.parameter_files import ParameterFile
 from hilbench.workloads.ros2.own_nodes.running import read_processes
@@ -99,7 +102,9 @@ def test_every_setting_takes_effect_and_undeclared_parameters_are_named(dut, tea
 @needs("rclpy")
 @pytest.mark.skipif(os.cpu_count() < 2, reason="a node cannot leave the only CPU")
 def test_a_node_that_ran_otherwise_than_asked_is_invalid(dut, team, tmp_path):
-    (tmp_path / "bare.yaml").write_text("camera: {ros__parameters: {gain: 1.5}}")
+    (tmp_path / "bare.yaml").write_text(
+        "camera: {ros__parameters: {gain: 1.5}}\n/**: {ros__parameters: {label: all}}"
+    )
     node = camera(
         namespace="/robot/",
         parameter_files=[tmp_path / "bare.yaml"],
@@ -109,7 +114,7 @@ def test_a_node_that_ran_otherwise_than_asked_is_invalid(dut, team, tmp_path):
     )
     with pytest.raises(InvalidMeasurement) as invalid:
         dut.measure(Nodes(start=[node], watch=[Topic(name="/robot/frames")], **BRIEF))
-    assert "bare.yaml has parameters for camera, but the node is /robot/camera" in str(invalid.value)
+    assert "bare.yaml has parameters for camera, /**, but the node is /robot/camera" in str(invalid.value)
     assert "not at SCHED_FIFO priority 10" in str(invalid.value)
     assert "not only on 0" in str(invalid.value)
     with pytest.raises(InvalidMeasurement, match="has no CPU 999"):
@@ -166,6 +171,9 @@ words python3
 words -c
 words from ros2cli.daemon.daemonize import main; main()
 libraries /librmw_fastrtps_cpp.so
+hidden 14
+words /opt/robot/lib/cam/lidar
+cgroups 0::/system.slice/robot2.service
 """
 
 
@@ -175,6 +183,8 @@ libraries /librmw_fastrtps_cpp.so
         (Running(service="robot"), [10, 11]),
         (Running(service="robot.service", programs=["planner"]), [10]),
         (Running(domain=0), [12]),
+        (Running(service="robot2"), r"may not look into lidar \(pid 14\)"),
+        (Running(service="robot2", programs=["driver"]), [12]),
         (Running(programs=["driver"]), r"in the domains \['0', '7'\]"),
         (
             Running(programs=["planner", "mapper"]),
@@ -188,6 +198,22 @@ def test_which_running_nodes_are_meant(running, expected):
     else:
         with pytest.raises(InvalidMeasurement, match=expected):
             running.among(read_processes(LISTING), "dut")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to run the listing as another user")
+def test_a_process_of_another_user_is_listed_as_hidden():
+    threaded = "import threading; threading.Thread(target=input).start(); print(flush=True)"
+    script = payload("ros2/board/running.sh").read_text()
+    with subprocess.Popen(
+        [sys.executable, "-c", threaded], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as node:
+        node.stdout.readline()
+        listings = [
+            subprocess.check_output(["sh", "-c", script], user=user, text=True, errors="replace")
+            for user in (0, 65534)
+        ]
+        node.communicate(b"\n")
+    assert [f"hidden {node.pid}\n" in listing for listing in listings] == [False, True]
 
 
 @pytest.mark.parametrize(

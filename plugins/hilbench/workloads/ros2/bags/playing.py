@@ -2,7 +2,7 @@
 
 import shlex
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,12 +10,14 @@ from typing import Annotated
 from pydantic import Field
 
 from hilbench.errors import InputError
+from hilbench.measurement.flow.model import Receiver
 from hilbench.measurement.latency import Latency, Series
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Shape, Tally
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.ros2.bags.tape import Tape, write_tape, yes_no
+from hilbench.workloads.ros2.middleware import for_player
 from hilbench.workloads.ros2.ros import PROBE, Ros
 from hilbench.workloads.ros2.run_report import REPORT, RunReport, read_report
 from hilbench.workloads.ros2.stage import RosJob, Stage
@@ -29,6 +31,8 @@ _EDGE = 250_000_000
 """Nanoseconds. A bag of 10 s is a little shorter than that, and the window closes a little apart from it."""
 _TAIL = 2 * 10**9
 """Nanoseconds. The nodes may be measured for a little longer than the window, and must not idle then."""
+_SURELY_TAKEN = 5
+"""Of fewer messages, all may have been played as the window closed."""
 _KEPT_ON_BOARD = 3
 _MANY_PUBLISHERS = ("/tf", "/tf_static", "/diagnostics")
 
@@ -119,9 +123,16 @@ class Playback:
             ros.executable(PROBE, "player"),
             *(self.file, str(self.tape.largest), f"{self.tape.lap / 1e9:.9f}", gate, str(self.seconds)),
             *map(yes_no, (self.bag.loop, self.bag.fresh_stamps, self.bag.during_warm_up)),
+            *self.tape.main_topic_words(),
             *(word for track in self.tape.tracks for word in track.words()),
         ]
-        return stage.job(PLAYER_JOB, argv, background=True, ready="grep -qx ready stdout", outputs=[REPORT])
+        needs = for_player(stage.variant, stage.rmw, ros.installation, stage.variables, self.tape.largest)
+        env = {
+            name: each for name, each in needs.environment(ros.write).items() if name not in stage.variant.env
+        }
+        return stage.job(
+            PLAYER_JOB, argv, env=env, background=True, ready="grep -qx ready stdout", outputs=[REPORT]
+        )
 
     def added_to(self, measurement: Measurement, outcome: Outcome, uses: TopicUses) -> Measurement:
         report = read_report(PlayerReport, outcome.jobs[PLAYER_JOB])
@@ -129,14 +140,18 @@ class Playback:
         values["player.sent"] = Quantity(value=sum(topic.sent for topic in report.topics))
         values |= {f"topic[{topic.name}].played": Quantity(value=topic.sent) for topic in report.topics}
         distributions = dict(measurement.distributions)
+        intakes = _intakes(measurement, report)
         if report.latency_ns:
             distributions["player.lateness"] = Latency(unit="ns", series=(report.latency_ns,))
         return (
             measurement.replace(values=measurement.values | values, distributions=distributions)
             .with_checks(
-                self._on_schedule(report), self._heard(report, uses.subscribed), self._only_input(uses)
+                self._on_schedule(report),
+                self._heard(report, uses.subscribed),
+                self._only_input(uses),
+                *_never_taken(intakes),
             )
-            .with_notes(*self._notes(report))
+            .with_notes(*self._notes(report), *_drops(intakes, uses.watched))
         )
 
     def _on_schedule(self, report: PlayerReport) -> Check:
@@ -193,3 +208,36 @@ class Playback:
         ]
         if self.bag.fresh_stamps and stale:
             yield f"{', '.join(stale)} had no leading stamp to renew, so any stamps inside are as recorded"
+
+
+_Intake = tuple[_Played, Sequence[Receiver]]
+
+
+def _intakes(measurement: Measurement, report: PlayerReport) -> list[_Intake]:
+    """What the traced nodes took of each played topic to which any of them subscribes."""
+    flows = measurement.flow.topics if measurement.flow else ()
+    receivers = {flow.name: flow.receivers for flow in flows if flow.receivers}
+    return [(topic, receivers[topic.name]) for topic in report.topics if topic.name in receivers]
+
+
+def _never_taken(intakes: Sequence[_Intake]) -> Iterator[Check]:
+    """Nodes that get no input idle, and so meet any limit on their cost."""
+    for topic, receivers in intakes:
+        if topic.sent >= _SURELY_TAKEN and not any(receiver.taken for receiver in receivers):
+            detail = (
+                f"{' and '.join(receiver.node for receiver in receivers)} took none of the {topic.sent}"
+                f" messages that the bag played on {topic.name}: the node hangs, they are lost on the way, or"
+                " their type has changed since the recording"
+            )
+            yield Check(name="bag taken", passed=False, detail=detail)
+
+
+def _drops(intakes: Sequence[_Intake], watched: Collection[str]) -> Iterator[str]:
+    """A watched topic has a warning of its own."""
+    for topic, receivers in intakes:
+        for receiver in receivers:
+            if receiver.dropped and topic.name not in watched:
+                yield (
+                    f"Warning: {receiver.node} never took {receiver.dropped} of the {topic.sent} messages"
+                    f" that the bag played on {topic.name}, so its figures are for less work."
+                )

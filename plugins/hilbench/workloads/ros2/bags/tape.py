@@ -21,6 +21,7 @@ _ENTRY = struct.Struct("<qII")
 _BOOKKEEPING = ("/rosout", "/parameter_events", "/events/write_split")
 _DEPTH = 10
 _MOST_LATCHED = 1000
+_LONGEST_STEADY_PERIOD = 1_100_000_000
 _FOR_EVER = 2**31 - 1
 
 
@@ -36,6 +37,12 @@ class Track:
     count: int = 0
     first: int = 0
     last: int = 0
+    bytes: int = 0
+
+    @property
+    def period(self) -> int:
+        """The mean one, or 0 if it has none."""
+        return (self.last - self.first) // max(self.count - 1, 1)
 
     def words(self) -> list[str]:
         # One publisher stands for all that were recorded, and each of those kept a message of its own.
@@ -57,6 +64,14 @@ class Tape:
     """Nanoseconds from one start to the next."""
     largest: int
     digest: str
+
+    def main_topic_words(self) -> list[str]:
+        """The steady topic with the most data, which keeps its period as the window opens."""
+        steady = [track for track in self.tracks if 0 < track.period <= _LONGEST_STEADY_PERIOD]
+        if not steady:
+            return ["0", "0", "0"]
+        main = max(steady, key=lambda track: track.bytes)
+        return [str(self.tracks.index(main)), str(main.first), str(main.period)]
 
 
 def yes_no(flag: bool) -> str:
@@ -85,6 +100,7 @@ def write_tape(
                     break
                 track.first, track.last = track.first if track.count else due, due
                 track.count += 1
+                track.bytes += len(message)
                 largest = max(largest, len(message))
                 for piece in (_ENTRY.pack(due, numbers[track.name], len(message)), message):
                     out.write(piece)
@@ -154,6 +170,5 @@ def _require_whole(bag: Path, chosen: dict[str, list["Connection"]], tracks: dic
 def _lap(tracks: dict[str, Track]) -> int:
     """The busiest topic keeps its period across the seam."""
     busiest = max(tracks.values(), key=lambda track: track.count)
-    span = busiest.last - busiest.first
-    period = span // (busiest.count - 1) if span else 0
-    return max(span + period, *(track.last + 1000 for track in tracks.values()))
+    whole = busiest.last - busiest.first + busiest.period
+    return max(whole, *(track.last + 1000 for track in tracks.values()))

@@ -49,6 +49,12 @@ class Package:
     """The packages that had to be built this time."""
     cmake_arguments: tuple[str, ...] = ()
 
+    @property
+    def identity(self) -> str:
+        """For a record's notes."""
+        built = f", and was built with {shlex.join(self.cmake_arguments)}" if self.cmake_arguments else ""
+        return f"workspace {self.name} has the SHA-256 {self.digest}{built}"
+
 
 def prebuilt_for(site: Site, name: str) -> Path | None:
     """The install folder in the target's option `ros_prebuilt` that holds this package of hilbench's."""

@@ -23,6 +23,7 @@ from hilbench.workloads.ros2.own_nodes.blame import Logs, NodeFault, require_no_
 from hilbench.workloads.ros2.own_nodes.chain_warnings import chain_warnings
 from hilbench.workloads.ros2.own_nodes.graph import MATCHED, Graph, all_matched
 from hilbench.workloads.ros2.own_nodes.running import Running
+from hilbench.workloads.ros2.own_nodes.segments import overflows, with_overflows
 from hilbench.workloads.ros2.own_nodes.starts import LaunchFile, Node
 from hilbench.workloads.ros2.own_nodes.surroundings import Surroundings
 from hilbench.workloads.ros2.own_nodes.topics import (
@@ -244,12 +245,13 @@ class Nodes(RosWorkload):
             detail = "only the observer can tell whether Cyclone DDS kept to shared memory; watch a topic"
             measurement = measurement.with_checks(Check(name="shared memory", passed=False, detail=detail))
         measurement = plan.tracing.added_to(measurement, outcome, plan.stage, report, theirs).with_notes(
-            *(f"workspace {each.name} has the SHA-256 {each.digest}" for each in plan.workspaces)
+            *(each.identity for each in plan.workspaces)
         )
         measurement = plan.around.added_to(measurement, outcome, report, theirs)
         if report is None or report.graph is None:
             detail = f"whether the nodes' subscriptions match is not known: {plan.no_observer or OLD_BUILD}"
             return measurement.with_checks(Unobserved(name=MATCHED, detail=detail))
+        measurement = with_overflows(measurement, overflows(report.graph, report.fragmented))
         failing = failed_by_nodes(self.watch, report, self.least_rate or LEAST_RATE)
         require_no_node_fault(report.graph, failing, measurement.faults, logs)
         return measurement.with_checks(all_matched(report.graph, theirs))

@@ -44,6 +44,11 @@ class ParameterFile:
         """`node` is a full name, as in /robot/camera."""
         return {name for section, names in self.sections.items() if _matches(section, node) for name in names}
 
+    def applies_to(self, node: str) -> bool:
+        """A section for all nodes must not hide that the node's own has the wrong namespace."""
+        namesakes = [each for each in self.sections if each.rpartition("/")[2] == node.rpartition("/")[2]]
+        return any(_matches(section, node) for section in namesakes or self.sections)
+
 
 def flat(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in parameters.items():

@@ -136,11 +136,11 @@ def _warnings(given: GivenParameters, declared: Mapping[str, Sequence[str]]) -> 
 
 def _files_apply(given: GivenParameters, nodes: Sequence[str]) -> Iterator[Check]:
     for file in given.files:
-        passed = any(map(file.names_for, nodes))
+        passed = any(map(file.applies_to, nodes))
         detail = f"{file.name} has parameters for {' or '.join(nodes)}"
         if not passed:
             detail = (
                 f"{file.name} has parameters for {', '.join(file.sections)}, but the node is"
-                f" {' and '.join(nodes)}, so it ran without them; correct the name or the namespace"
+                f" {' and '.join(nodes)}, so it ran without its own; correct the name or the namespace"
             )
         yield Check(name=_FILE_APPLIES, passed=passed, detail=detail)

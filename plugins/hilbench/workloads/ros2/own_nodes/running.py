@@ -34,6 +34,8 @@ class RosProcess:
     cgroups: list[str] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
+    is_hidden: bool = False
+    """It has several threads, as a node has, and the login may not read its mappings."""
 
     @property
     def name(self) -> str:
@@ -55,13 +57,14 @@ def read_processes(listing: str) -> list[RosProcess]:
     found: list[RosProcess] = []
     for line in listing.split("\n"):
         kind, _, rest = line.partition(" ")
-        if kind == "process":
-            found.append(RosProcess(int(rest)))
+        if kind in ("process", "hidden"):
+            found.append(RosProcess(int(rest), is_hidden=kind == "hidden"))
         elif kind == "variable":
             found[-1].variables.update([rest.partition("=")[::2]])
         elif kind in ("words", "cgroups", "libraries"):
             getattr(found[-1], kind).append(rest)
-    return [each for each in found if each.sighting.rmws and "ros2cli.daemon" not in " ".join(each.words)]
+    found = [each for each in found if each.is_hidden or each.sighting.rmws]
+    return [each for each in found if "ros2cli.daemon" not in " ".join(each.words)]
 
 
 class Running(Settings):
@@ -85,6 +88,8 @@ class Running(Settings):
         return self.among(read_processes(ros.site.run(["sh", "-c", script]).stdout), ros.site.name)
 
     def among(self, processes: Sequence[RosProcess], board: str) -> "RunningNodes":
+        self._require_none_hidden(processes, board)
+        processes = [each for each in processes if not each.is_hidden]
         chosen = list(filter(self._takes, processes))
         absent = [name for name in self.programs if name not in {each.name for each in chosen}]
         if absent or not chosen:
@@ -102,13 +107,22 @@ class Running(Settings):
             raise InvalidMeasurement(f"the running nodes use {sorted(rmws)}; name the programs of one RMW")
         return RunningNodes(chosen)
 
-    def _takes(self, process: RosProcess) -> bool:
+    def _require_none_hidden(self, processes: Sequence[RosProcess], board: str) -> None:
+        """The figures would leave such a node out. With a domain alone, nothing says that it is one."""
+        hidden = [each for each in processes if each.is_hidden and self._is_named(each)]
+        if hidden and (self.service or self.programs):
+            raise InvalidMeasurement(
+                f"the login on {board} may not look into {hidden[0].name} (pid {hidden[0].pid}), which runs"
+                " as another user or with capabilities; log in as root, or name only other programs"
+            )
+
+    def _is_named(self, process: RosProcess) -> bool:
         units = {unit for line in process.cgroups for unit in line.split("/")}
-        return (
-            (self.service is None or bool(units & {self.service, f"{self.service}.service"}))
-            and (not self.programs or process.name in self.programs)
-            and (self.domain is None or process.domain == str(self.domain))
-        )
+        in_service = self.service is None or bool(units & {self.service, f"{self.service}.service"})
+        return in_service and (not self.programs or process.name in self.programs)
+
+    def _takes(self, process: RosProcess) -> bool:
+        return self._is_named(process) and (self.domain is None or process.domain == str(self.domain))
 
 
 @dataclass(frozen=True)

@@ -29,17 +29,23 @@ def overflows(graph: Graph | None, fragmented: Sequence[Fragmented]) -> dict[str
     }
 
 
-def with_overflows(
-    measurement: Measurement, found: Mapping[str, Fragmented], lost: Mapping[str, int | None]
-) -> Measurement:
+def with_overflows(measurement: Measurement, found: Mapping[str, Fragmented]) -> Measurement:
     """A warning for each, which becomes part of the cause if the measurement is invalid anyway."""
-    texts = [_describe(topic, each, lost.get(topic)) for topic, each in found.items()]
+    texts = [_describe(topic, each, _lost(measurement, topic)) for topic, each in found.items()]
     if measurement.faults:
         return measurement.with_checks(*(Check(name="segment", passed=False, detail=text) for text in texts))
     return measurement.with_notes(*(f"Warning: {text}." for text in texts))
 
 
-def _describe(topic: str, overflow: Fragmented, lost: int | None) -> str:
+def _lost(measurement: Measurement, topic: str) -> int:
+    """By the observer and the nodes if the topic is watched, or else by the traced nodes."""
+    if (watched := measurement.values.get(f"topic[{topic}].lost")) is not None:
+        return round(watched.value)
+    flows = measurement.flow.topics if measurement.flow else ()
+    return sum(receiver.dropped for flow in flows if flow.name == topic for receiver in flow.receivers)
+
+
+def _describe(topic: str, overflow: Fragmented, lost: int) -> str:
     segment = f"its shared-memory segment of {overflow.segment_bytes // 1024} KiB"
     if overflow.segment_bytes in _DEFAULT_SEGMENT:
         segment = "Fast DDS's default shared-memory segment of 512 KiB"

@@ -12,7 +12,7 @@ from hilbench.measurement.measurement import Check, Measurement, Unobserved
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Figure, Shape, Tally
 from hilbench.workloads.ros2.own_nodes.graph import Graph
-from hilbench.workloads.ros2.own_nodes.segments import Fragmented, overflows, with_overflows
+from hilbench.workloads.ros2.own_nodes.segments import Fragmented, overflows
 from hilbench.workloads.ros2.pace import HANG_SECONDS, OLD_BUILD, kept_pace, never_silent
 from hilbench.workloads.ros2.run_report import NetworkUsage, RunReport
 from hilbench.workloads.settings import Duration, Settings, amount
@@ -98,7 +98,7 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str
             figures[name] = flaw or ""
         else:
             distributions[name] = Latency(unit="ns", series=(seen.latency_ns,))
-    measurement = Measurement(
+    return Measurement(
         tool="nodes",
         latency=None if isinstance(latency, str) else latency,
         distributions=distributions,
@@ -115,8 +115,6 @@ def read_topics(topics: Sequence[Topic], report: ObserverReport, least_rate: str
         *map(_heard, report.topics),
         *(check for topic, seen in pairs for check in _kept_period(topic, seen, least_rate)),
     )
-    lost = {seen.name: seen.lost for seen in report.topics}
-    return with_overflows(measurement, overflows(report.graph, report.fragmented), lost)
 
 
 def failed_by_nodes(topics: Sequence[Topic], report: ObserverReport, least_rate: str) -> list[str]:
