@@ -227,7 +227,7 @@ def test_frames_that_overflow_their_segment_are_named_though_no_topic_is_watched
     """A variant that decides the profile does so for the player too."""
     variant = Variant(env={"FASTRTPS_DEFAULT_PROFILES_FILE": None})
     start = [Node(package="team", executable="detector")]
-    scene = Nodes(start=start, play=camera_bag, variant=variant, duration="2 s", warm_up="5 s")
+    scene = Nodes(start=start, play=camera_bag, variant=variant, duration="2 s")
     try:
         said = " ".join(dut.measure(scene).measurement.notes)
     except InvalidMeasurement as error:

@@ -16,6 +16,7 @@ from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
 from hilbench.workloads.formats.shapes import Shape, Tally
 from hilbench.workloads.outcome import Outcome
+from hilbench.workloads.plan import Job
 from hilbench.workloads.ros2.bags.tape import Tape, write_tape, yes_no
 from hilbench.workloads.ros2.middleware import for_player
 from hilbench.workloads.ros2.ros import PROBE, Ros
@@ -117,13 +118,14 @@ class Playback:
     file: str
     seconds: int
 
-    def job(self, ros: Ros, stage: Stage, gate: str) -> RosJob:
+    def job(self, ros: Ros, stage: Stage, gate: str, timeout: float) -> RosJob:
         """The window opens when the file `gate` appears."""
         argv = [
             ros.executable(PROBE, "player"),
             *(self.file, str(self.tape.largest), f"{self.tape.lap / 1e9:.9f}", gate, str(self.seconds)),
             *map(yes_no, (self.bag.loop, self.bag.fresh_stamps, self.bag.during_warm_up)),
             *self.tape.main_topic_words(),
+            f"{timeout:.3f}",
             *(word for track in self.tape.tracks for word in track.words()),
         ]
         needs = for_player(stage.variant, stage.rmw, ros.installation, stage.variables, self.tape.largest)
@@ -134,20 +136,32 @@ class Playback:
             PLAYER_JOB, argv, env=env, background=True, ready="grep -qx ready stdout", outputs=[REPORT]
         )
 
+    def awaiting_job(self, timeout: float) -> Job:
+        """Ready once a node subscribes to the bag, or the player has waited `timeout` seconds for that."""
+        return Job(
+            "bag-heard",
+            ["sleep", str(2**31 - 1)],
+            background=True,
+            ready="grep -qsx 'player waits no more' ../*/stdout",
+            ready_timeout=round(timeout) + 30,
+            auxiliary=True,
+        )
+
     def added_to(self, measurement: Measurement, outcome: Outcome, uses: TopicUses) -> Measurement:
         report = read_report(PlayerReport, outcome.jobs[PLAYER_JOB])
         values = {f"player.{name}": value for name, value in report.cost.items()}
         values["player.sent"] = Quantity(value=sum(topic.sent for topic in report.topics))
         values |= {f"topic[{topic.name}].played": Quantity(value=topic.sent) for topic in report.topics}
         distributions = dict(measurement.distributions)
-        intakes = _intakes(measurement, report)
+        heard = self._heard(report, uses.subscribed)
+        intakes = _intakes(measurement, report) if heard.passed else []
         if report.latency_ns:
             distributions["player.lateness"] = Latency(unit="ns", series=(report.latency_ns,))
         return (
             measurement.replace(values=measurement.values | values, distributions=distributions)
             .with_checks(
                 self._on_schedule(report),
-                self._heard(report, uses.subscribed),
+                heard,
                 self._only_input(uses),
                 *_never_taken(intakes),
             )

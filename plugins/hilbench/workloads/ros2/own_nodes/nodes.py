@@ -158,7 +158,7 @@ class Nodes(RosWorkload):
         jobs += [*tracing.after_nodes(_ABSENT), *tracing.measuring(_ABSENT)]
         if no_observer is None:
             jobs += [
-                *around.before_observer(ros, stage),
+                *around.before_observer(ros, stage, amount(self.timeout, "s")),
                 self._observer(ros, stage, needs),
                 *around.after_observer(ros, stage),
                 Job("window", ["sh", "-c", _WINDOW, "sh", str(seconds)]),
@@ -167,7 +167,7 @@ class Nodes(RosWorkload):
             [
                 *stage.services,
                 *tracing.before_nodes(),
-                *around.before_nodes(ros, stage, _GATE),
+                *around.before_nodes(ros, stage, _GATE, amount(self.timeout, "s")),
                 *jobs,
                 stage.process_monitor(),
             ],

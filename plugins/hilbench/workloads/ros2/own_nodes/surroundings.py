@@ -46,11 +46,12 @@ class Surroundings:
         """How many ROS 2 processes it adds."""
         return sum(map(bool, (self.playback, self.recorder, self.given)))
 
-    def before_nodes(self, ros: Ros, stage: Stage, gate: str) -> list[Job]:
-        return [self.playback.job(ros, stage, gate)] if self.playback else []
+    def before_nodes(self, ros: Ros, stage: Stage, gate: str, timeout: float) -> list[Job]:
+        return [self.playback.job(ros, stage, gate, timeout)] if self.playback else []
 
-    def before_observer(self, ros: Ros, stage: Stage) -> Sequence[Job]:
-        return parameters.asking_job(ros, stage) if self.given else []
+    def before_observer(self, ros: Ros, stage: Stage, timeout: float) -> list[Job]:
+        asking = parameters.asking_job(ros, stage) if self.given else []
+        return [*asking, *([self.playback.awaiting_job(timeout)] if self.playback else [])]
 
     def after_observer(self, ros: Ros, stage: Stage) -> list[Job]:
         return [self.recorder.job(ros, stage)] if self.recorder else []
