@@ -12,7 +12,7 @@ Mark = Literal["good", "bad", "skip"]
 
 class Repository:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder = self._start = folder
         self._folder = Path(self._git("rev-parse", "--show-toplevel"))
         self.git_folder = Path(self._git("rev-parse", "--absolute-git-dir"))
 
@@ -49,7 +49,8 @@ class Repository:
         self._git("reset", "--quiet", "--hard")
 
     def check_out(self, name: str) -> None:
-        self._git("checkout", "--quiet", "--recurse-submodules", name, "--")
+        # git spares the folder that it runs in, which an old commit may lack.
+        self._git("-C", str(self._start), "checkout", "--quiet", "--recurse-submodules", name, "--")
 
     @property
     def is_bisecting(self) -> bool:
@@ -102,5 +103,5 @@ class Repository:
             process.communicate()
             raise
         if process.returncode not in (0, also_fine):
-            raise InputError(f"git {arguments[0]} failed in {self._folder}: {errors.strip()}")
+            raise InputError(f"git failed in {self._folder}: {errors.strip()}")
         return output.strip()

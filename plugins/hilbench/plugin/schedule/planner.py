@@ -46,6 +46,7 @@ class Planner:
         yield
         if survey is not None:
             config.stash[ASSIGNER] = SingleProcessAssigner(session, survey)
+        if survey is not None and state.IS_BISECTING not in config.stash:
             workers = len(getattr(config.option, "tx", ())) if config.option.collectonly else 1
             run_estimate.announce(config, survey, [item.nodeid for item in session.items], workers or 1)
 
