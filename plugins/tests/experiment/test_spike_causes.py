@@ -8,7 +8,7 @@ import pytest
 
 from hilbench.experiment.spike import perfetto
 from hilbench.experiment.spike.analysis import analyse
-from hilbench.experiment.spike.events import as_text, parse
+from hilbench.experiment.spike.events import parse
 from support.traces import recorded
 
 # What was seeded in each recorded trace: the kind, words of the answer, and whether a trace can prove it.
@@ -71,7 +71,11 @@ def test_a_trace_that_begins_late_or_lacks_events_gives_no_wrong_cause_as_sure(n
 
 @pytest.mark.parametrize(
     ("tool", "worst", "seeded"),
-    [("signaltest", 212_926, "hard-interrupt"), ("oslat", 352_828, "real-time-task")],
+    [
+        ("signaltest", 212_926, "hard-interrupt"),
+        ("sigwaittest", 30_374, "hard-interrupt"),
+        ("oslat", 352_828, "real-time-task"),
+    ],
 )
 def test_other_tools_are_explained_too(tool, worst, seeded):
     spike = spike_of(recorded(tool), tool, worst)
@@ -149,9 +153,14 @@ def test_a_trace_without_the_sample_gives_no_spike(text):
 def test_perfetto_gets_the_spike_its_causes_and_the_kernels_events():
     events = parse(recorded("softirq"))
     analysis = analyse(events, "cyclictest", 0, 0, {})
-    document = json.loads(perfetto.document(analysis, as_text(events)))
+    document = json.loads(perfetto.document(analysis, events))
     assert document["systemTraceEvents"].startswith("# tracer: nop\n")
-    assert parse(document["systemTraceEvents"]) == events
+    handed = parse(document["systemTraceEvents"])
+    assert [(e.time, e.switch) for e in handed if e.switch] == [
+        (e.time, e.switch) for e in events if e.switch
+    ]
+    # Perfetto takes five flags at most, and this kernel prints seven.
+    assert all(re.search(r"\] \S{4,5} +\d+\.\d+: ", event.line) for event in handed)
     (whole,) = [each for each in document["traceEvents"] if each["name"] == str(analysis.spike)]
     assert (whole["ts"], whole["dur"]) == (analysis.start, analysis.spike.microseconds)
     tasklet = sum(each["dur"] for each in document["traceEvents"] if each["name"] == "in softirq TASKLET")

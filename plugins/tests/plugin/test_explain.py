@@ -124,8 +124,6 @@ def test_a_traced_pass_is_told_drawn_and_attached(tmp_path):
     assert "Cause of the spike" in run.allure["test_hog[dut]"]["descriptionHtml"]
     attached = dict(run.attachments("test_hog[dut]"))
     assert attached["spike"].startswith(b"\x89PNG")
-    assert (
-        json.loads(attached["kernel trace for Perfetto"])["systemTraceEvents"]
-        == attached["kernel trace"].decode()
-    )
+    assert "next_comm=cyclictest" in json.loads(attached["kernel trace for Perfetto"])["systemTraceEvents"]
+    assert b"irq=16 name=slow-hard" in attached["kernel trace"]
     assert len(run.records("test_hog[dut]")) == 1

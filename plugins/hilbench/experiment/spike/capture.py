@@ -51,4 +51,4 @@ def explained(
     if analysis is None:
         return Capture(as_text(events).encode()), True
     text = as_text(events)
-    return Capture(text.encode(), analysis.spike, perfetto.document(analysis, text)), analysis.is_cut_off
+    return Capture(text.encode(), analysis.spike, perfetto.document(analysis, events)), analysis.is_cut_off
