@@ -118,14 +118,13 @@ def _pooled(records: Sequence[Record]) -> Record:
 
 def _together(base: Measurement, candidate: Measurement, rounds: Rounds) -> Measurement:
     """What could not be observed or proven on either side holds for the comparison."""
-    own = {check.name for check in candidate.checks}
     of_base = one_of_each_kind([*base.notes, *candidate.notes])
     notes = [*candidate.notes, *(f"base: {note}" for note in of_base if note not in candidate.notes)]
     return candidate.replace(
         rounds=rounds,
         notes=(_headline(candidate, rounds), *notes),
         unproven=base.unproven or candidate.unproven,
-    ).with_checks(*(check for check in base.checks if check.name not in own), *base.unobserved)
+    ).with_checks(*base.unobserved)
 
 
 def _headline(candidate: Measurement, rounds: Rounds) -> str:
