@@ -33,7 +33,11 @@ def test_two_processes_are_both_counted_and_zero_copy_is_proven(dut):
     [
         (LOANED.but(env={"HILBENCH_TRACE_EVENTS": "2"}), "neither proven nor disproven: the tracer lost"),
         (LOANED.but(env={"ROS_DISABLE_LOANED_MESSAGES": None}), "zero-copy copied: the subscriber takes no"),
-        (LOANED.but(env={"RMW_FASTRTPS_USE_QOS_FROM_XML": None}), "zero-copy copied: perf_test mapped no"),
+        # Humble's Fast DDS then gives no loans at all.
+        (
+            LOANED.but(env={"RMW_FASTRTPS_USE_QOS_FROM_XML": None}),
+            "zero-copy copied: perf_test mapped no|cannot loan these messages",
+        ),
         (SMALL.but(size="300 B"), "no message type Array300; use one of .*Array64k"),
         (SMALL.but(allocator="libnomalloc.so.1"), "allocated with libc, not libnomalloc"),
         pytest.param(

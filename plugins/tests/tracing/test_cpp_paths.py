@@ -24,7 +24,8 @@ def stage(name, **parameters):
 
 
 def transports(result):
-    return {each.transport for topic in result.measurement.flow.topics for each in topic.receivers}
+    receivers = (each for topic in result.measurement.flow.topics for each in topic.receivers)
+    return {each.transport for each in receivers if each.node != "/parallel"}
 
 
 @pytest.mark.parametrize(
@@ -61,6 +62,7 @@ def test_components_in_one_container(dut, watcher, intra_process, threads, rmw):
     assert result["node[lidar].callback.count"].value >= result["path[drive].sent"].value - 1
     assert result["service[/mapper/list_parameters].round_trip.count"].value > 5
     assert transports(result) == {"intra-process" if intra_process else "copied"}
+    assert result["path[drive].dropped"] == result["path[drive].hop[/scan].dropped"]
     if threads:
         assert result["node[slow].subscription[/scan].dropped"] == result["path[slow].dropped"]
         assert result["path[slow].dropped"].value > 0

@@ -7,7 +7,6 @@ import pytest
 from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
-from hilbench.virtual import ros as host_ros
 from hilbench.workloads.ros2 import Node, Nodes, Topic, Variant
 from hilbench.workloads.ros2.tracing import collector
 from support.lab import leftovers
@@ -119,12 +118,7 @@ def test_a_node_that_publishes_an_older_input_than_its_latest_gives_no_small_num
 
 
 def test_a_hang_and_an_unseen_callback_give_no_small_number(dut, watcher):
-    has_events = any(host_ros.find().setup.parent.glob("**/rclpy/experimental/events_executor.py"))
-    start = [
-        process("lidar"),
-        process("hanging"),
-        process("eager", executor="events" if has_events else "single"),
-    ]
+    start = [process("lidar"), process("hanging"), process("eager", executor="own")]
     paths = {name: ["/scan", f"/{name}"] for name in ("hung", "eager")}
     watch = [Topic(name="/scan")]
     result = dut.measure(Nodes(start=start, paths=paths, watch=watch, duration="2 s", follow_for="2 s"))
@@ -135,7 +129,7 @@ def test_a_hang_and_an_unseen_callback_give_no_small_number(dut, watcher):
         "node[hanging].callback.max < 1 s": "was still running",
         "node[hanging].subscription[/scan].dropped == 0": "had neither taken nor dropped",
         "lost == 0": "/hanging had neither taken nor dropped",
-        **({"node[eager].callback.max < 1 s": "cannot see where the callbacks"} if has_events else {}),
+        "node[eager].callback.max < 1 s": "cannot see where the callbacks",
     }.items():
         outcome, message = verdict(result, limit)
         assert cause in message

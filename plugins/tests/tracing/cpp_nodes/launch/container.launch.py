@@ -10,30 +10,28 @@ STAGES = {
     "driver": {"input": "/goal", "output": "/cmd_vel", "work_ms": 5},
     "planner": {"input": "/goal", "output": "/plan", "period_ms": 170},
 }
-BESIDE = {
-    "slow": {"input": "/scan", "output": "/slow", "work_ms": 250, "depth": 2},
-    "parallel": {"input": "/scan", "output": "/parallel", "work_ms": 110, "reentrant": True},
-}
+# A container has no more threads than the board has cores, and each of these two needs one for itself.
+SLOW = {"slow": {"input": "/scan", "output": "/slow", "work_ms": 250, "depth": 2}}
+PARALLEL = {"parallel": {"input": "/scan", "output": "/parallel", "work_ms": 110, "reentrant": True}}
 
 
-def container(executable, stages):
+def container(executable, stages, name="container"):
     intra_process = {"use_intra_process_comms": LaunchConfiguration("intra_process")}
     nodes = [
         ComposableNode(
             package="cpp_robot",
             plugin="Stage",
-            name=name,
+            name=stage,
             parameters=[values],
             extra_arguments=[intra_process],
         )
-        for name, values in stages.items()
+        for stage, values in stages.items()
     ]
     return ComposableNodeContainer(
         package="rclcpp_components",
         executable=executable,
-        name="container",
+        name=name,
         namespace="",
-        parameters=[{"thread_num": 6}],
         composable_node_descriptions=nodes,
         output="screen",
     )
@@ -42,7 +40,8 @@ def container(executable, stages):
 def generate_launch_description():
     def choose(context):
         if LaunchConfiguration("threads").perform(context) == "true":
-            return [container("component_container_mt", STAGES | BESIDE)]
+            executable = "component_container_mt"
+            return [container(executable, STAGES | SLOW), container(executable, PARALLEL, "beside")]
         return [container("component_container", STAGES)]
 
     return LaunchDescription([OpaqueFunction(function=choose)])
