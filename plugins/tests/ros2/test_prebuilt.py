@@ -31,6 +31,7 @@ def install(ros, tmp_path):
 
 def test_the_probe_and_the_observer_run_from_it(bare, install, tmp_path, monkeypatch):
     monkeypatch.setattr(bare, "options", {"ros_prebuilt": str(install)})
+    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "cache"))  # or an earlier test's tracer is found
     with Ros(bare) as ros:
         assert bare.measure(brief(transport="loaned"))["zero_copy.share"].to("%") == 100
         team = ros.deploy(write_workspace(tmp_path / "team"), prebuilt=True)

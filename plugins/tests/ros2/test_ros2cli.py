@@ -77,7 +77,7 @@ def test_what_never_appears_is_invalid(cli):
     with pytest.raises(InvalidMeasurement, match="the node /ghost did not appear on dut within 1 s"):
         cli.wait_for(nodes=["ghost"], timeout="1 s")
     with pytest.raises(InvalidMeasurement, match="no message arrived on /ghost"):
-        cli.topic_rate("/ghost", duration="2 s", timeout="3 s")
+        cli.topic_rate("/ghost", duration="2 s", timeout="8 s")  # it includes the start of Python
     cli.launch("team", "absent.launch.py")
     with pytest.raises(InvalidMeasurement, match=r"ended with status 1: .*absent\.launch\.py"):
         cli.wait_for(topics=["/ghost"])
