@@ -23,10 +23,11 @@ class Checkout:
         self._repository, self._progress, self._folder = repository, progress, folder
         self._build, self._say = build, say
         self._built: str | None = None
-        self._has_built = False
         if progress.home is not None and repository.head() in (progress.home, *progress.visited):
             repository.end_bisecting()  # a killed bisection left it so
             self._go_home()
+        if progress.is_build_stale:
+            say("warning: an earlier bisection left another commit's build here; build again before you test")
         if repository.is_bisecting:
             raise InputError("a `git bisect` is under way here; end it with `git bisect reset`")
         if changed := repository.changed_files():
@@ -43,6 +44,7 @@ class Checkout:
             return ""
         self._built = None
         self._progress.visited = [*self._progress.visited[-1:], commit]
+        self._progress.is_build_stale |= self._build is not None
         self._progress.save(self._folder)
         self._check_out(commit)
         problem = self._run_build()
@@ -52,15 +54,18 @@ class Checkout:
     def restore(self) -> None:
         """The build too, or the next test would measure another commit's program."""
         home = self._go_home()
-        if self._has_built:
+        if self._progress.is_build_stale and self._build is not None:
             self._say(f"building {home} again; until that is done, the build is another commit's")
             if problem := self._run_build():
                 self._say(f"warning: {home} is not built, because {problem}")
+            else:
+                self._progress.is_build_stale = False
+                self._progress.save(self._folder)
 
     def _go_home(self) -> str:
         home = self._progress.home
         assert home is not None
-        if self._progress.visited:
+        if self._repository.head() != home:
             self._check_out(home)
         self._progress.home, self._progress.visited = None, []
         self._progress.save(self._folder)
@@ -76,5 +81,4 @@ class Checkout:
     def _run_build(self) -> str:
         if self._build is None:
             return ""
-        self._has_built = True
         return processes.build(self._build, self._folder / "build.log")

@@ -22,6 +22,7 @@ class Progress(BaseModel):
     """What was checked out before, while something else may be."""
     visited: list[str] = []
     """Commits at which a killed bisection may have left the checkout."""
+    is_build_stale: bool = False
 
     @classmethod
     def load(cls, folder: Path) -> "Progress":
@@ -33,7 +34,7 @@ class Progress(BaseModel):
 
     def save(self, folder: Path) -> None:
         path, draft = folder / "progress.json", folder / "progress.tmp"
-        if self.runs or self.home:
+        if self.runs or self.home or self.is_build_stale:
             draft.write_text(self.model_dump_json(), encoding="utf-8")
             draft.replace(path)
         else:

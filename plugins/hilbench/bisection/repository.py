@@ -50,7 +50,16 @@ class Repository:
 
     def check_out(self, name: str) -> None:
         # git spares the folder that it runs in, which an old commit may lack.
-        self._git("-C", str(self._start), "checkout", "--quiet", "--recurse-submodules", name, "--")
+        self._git(
+            "-C",
+            str(self._start),
+            "checkout",
+            "-q",
+            "--recurse-submodules",
+            "--no-overwrite-ignore",
+            name,
+            "--",
+        )
 
     @property
     def is_bisecting(self) -> bool:

@@ -6,12 +6,14 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import pytest
 from click.testing import CliRunner
 
 from hilbench.bisection.checkout import Checkout
 from hilbench.bisection.progress import Progress, locked
 from hilbench.bisection.repository import Repository
 from hilbench.cli.main import main
+from hilbench.errors import InputError
 from support.bisection import git, make_history
 from support.holding import Background
 from support.stock_board import running, wait_until
@@ -87,6 +89,21 @@ def test_what_a_killed_bisection_and_its_build_left_is_put_right(tmp_path):
     (patch,) = folder.glob("*.patch")
     assert "+precious" in patch.read_text()
     assert str(patch) in said[0]
+    assert "another commit's build" in said[1]
+
+
+def test_work_after_a_killed_bisection_and_ignored_files_are_left_alone(tmp_path):
+    commits, repository = make_history(tmp_path, ["a", "b"]), Repository(tmp_path)
+    folder, source = tmp_path / ".git", tmp_path / "source"
+    source.write_text("mine")
+    with pytest.raises(InputError, match="uncommitted changes"):
+        Checkout(repository, Progress(home="main", visited=commits[:1]), folder, None, print)
+    git(tmp_path, "rm", "-q", "--cached", "source")
+    git(tmp_path, "-c", "user.name=t", "-c", "user.email=t@t.invalid", "commit", "-m", "stop tracking it")
+    (tmp_path / ".gitignore").write_text("source")
+    with pytest.raises(InputError, match=r"overwritten by checkout:\s+source"):
+        Checkout(repository, Progress(), folder, None, print).move_to(commits[0])
+    assert source.read_text() == "mine"
 
 
 def test_bad_usage_is_refused_before_anything_moves(project, monkeypatch, capfd):

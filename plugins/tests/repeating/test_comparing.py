@@ -156,6 +156,12 @@ def test_one_side_forgets_to_switch(board, budget):
         return as_it_is()
     budget.check(board.compare(as_it_is, on_rt, rounds=2), "change(wake) < 5 %")
 
+def test_only_the_base_switches(board, budget):
+    def on_rt():
+        board.switch_system("rt")
+        return board.record({"wake": "1 ms"})
+    budget.check(board.compare(on_rt, lambda: board.record({"wake": "1 ms"}), rounds=2), "change(wake) < 5 %")
+
 def test_the_next_test_gets_its_own_system(board):
     assert not board.fingerprint.realtime
 """
@@ -174,10 +180,33 @@ def test_systems_and_tunings_as_sides(tmp_path):
         project.write(f"{name}.py", source.replace("from hilbench.workloads import Cyclictest", scripted))
     project.write("test_it.py", SYSTEMS)
     run = project.run()
-    assert list(run.verdicts.values()) == ["invalid", None, "fail", "pass"]
-    forgetful, following, *_ = run.cases.values()
+    assert list(run.verdicts.values()) == ["invalid", "invalid", None, "fail", "pass"]
+    assert "to which the base had switched" in run.cases["test_only_the_base_switches[dut]"].message
+    forgetful, _, following, *_ = run.cases.values()
     assert "the base's system was plain in round 1, but rt in round 2" in forgetful.message
     assert following.outcome == "passed"
     with History(project.folder / "reports/history.db") as history:
-        (record,) = history.accounts(history.runs()[0])[1]["records"]
+        (record,) = history.accounts(history.runs()[0])[2]["records"]
     assert (record.base.board.realtime, record.board.realtime) == (False, True)
+
+
+RARE = """
+def test_rare_loss(board, budget):
+    losses = iter([0, 500, 0, 0])
+    def side():
+        return board.record({"lost": next(losses)})
+    budget.check(board.compare(side, side, rounds=2), "lost == 0")
+
+def test_undecided(board, budget):
+    times = iter([10, 5, 20, 10])
+    def side():
+        return board.record({"wake": f"{next(times)} ms"})
+    budget.check(board.compare(side, side, rounds=2), "change(wake) < 5 %")
+"""
+
+
+def test_ci_gets_no_second_try_at_a_rare_loss_or_an_undecided_change(project):
+    project.write("test_it.py", RARE)
+    assert project.run("-k", "rare").verdicts == {"test_rare_loss[dut]": "fail"}
+    run = project.run("-k", "undecided", "--hil-invalid-status=75")
+    assert (run.verdicts, run.status) == ({"test_undecided[dut]": "invalid"}, 1)

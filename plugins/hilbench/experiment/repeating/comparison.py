@@ -37,11 +37,17 @@ def compare(
     turns = _turns(request, policy)
     parts = Parts(board, request.load, PartPolicy(policy, request.name, turns.limits), listener, collecting)
     records: dict[str, list[Record]] = {side: [] for side in sides}
+    system = board.fingerprint.os
 
     def measure(side: str, count: int) -> Measurement:
         __tracebackhide__ = True
         records[side].append(parts.measure(f"Round {count}, {side}", sides[side]))
         _require_same_board(side, records[side])
+        if side == "candidate" and records[side][-1].board.os == records["base"][0].board.os != system:
+            raise InvalidMeasurement(
+                f"the candidate ran on {records['base'][0].board.os}, to which the base had switched; call"
+                " board.switch_system in both sides, or choose one system for both with hil_systems"
+            )
         return records[side][-1].measurement
 
     rounds = turns.take(measure)

@@ -15,7 +15,7 @@ _SPREAD = "some rounds meet the limit and others do not"
 
 
 def pool(rounds: Sequence[Measurement]) -> Measurement:
-    """Samples add up. A maximum is the highest, a minimum the lowest, and any other figure the mean.
+    """Samples and losses add up. A maximum is the highest, a minimum the lowest, and any other the mean.
 
     A limit on such a mean is judged by the range of the rounds.
     """
@@ -82,6 +82,8 @@ def _summarised(
     lows, highs = ([pair[side].exact for pair in ends] for side in (0, 1))
     if extreme := {"max": max, "min": min}.get(name.rpartition(".")[2]):
         value, low, high = extreme(exact, default=None), extreme(lows), extreme(highs)
+    elif name.rpartition(".")[2] == "lost":
+        value, low, high = (sum(each, exactly(0)) for each in (exact, lows, highs))
     else:
         value, low, high = sum(exact, exactly(0)) / len(exact) if exact else None, min(lows), max(highs)
     unit = ends[-1][0].unit

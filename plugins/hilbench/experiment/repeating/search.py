@@ -91,7 +91,7 @@ class Searcher:
                 raise InputError(f"meets: {str(stray)!r} is about the winner; give it to budget.check")
             return limits
         if limits := [
-            each for each in (self._entry.limits if self._entry else ()) if not _is_on_winner(each)
+            each for each in (self._entry.limits_in_force if self._entry else ()) if not _is_on_winner(each)
         ]:
             return limits
         raise InputError(

@@ -30,6 +30,14 @@ def publish(tracker: VerdictTracker, report: pytest.TestReport) -> dict[str, Any
     is_final = any(
         (j.verdict == "fail" and not j.is_waived) or j.lacks_required_baseline for j in tracker.judgements
     )
+    # Trying an undecided comparison again until it passes would void its interval.
+    compared = {record.id for record in tracker.records if record.base is not None}
+    is_final |= any(
+        finding.verdict == "invalid"
+        for judgement in tracker.judgements
+        for finding in judgement.findings
+        if compared & set(judgement.records[:1])
+    )
     tags = {"no_retry": is_final or tracker.verdict() == "fail"}
     if report.when != "teardown":
         return tags
