@@ -60,7 +60,7 @@ def test_the_last_matching_entry_of_the_nearest_file_applies(project):
         "test_hopeless[dut]": "invalid",
         "test_mistyped_key[dut]": "invalid",
     }
-    assert run.cases["test_sizes[2-dut]"].message.endswith("budgets.yaml:7)")
+    assert run.cases["test_sizes[2-dut]"].message.splitlines()[0].endswith("budgets.yaml:7)")
     assert "budgets.yaml:4" in dict(run.cases["test_sizes[2-dut]"].properties)["hilbench.budget"]
     assert "test_sizes[1] on dut: general fall-back budget" in run.output
     assert "30 us" in run.cases["test_named[dut]"].message

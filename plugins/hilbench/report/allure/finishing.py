@@ -14,7 +14,7 @@ from hilbench.report import html
 from hilbench.report.alerts import alerts
 from hilbench.report.allure import run_files
 from hilbench.report.allure.banner import UNGATED_LABEL
-from hilbench.report.allure.first_page import FirstPage
+from hilbench.report.allure.first_page import FirstPage, history_id
 from hilbench.report.allure.overview import OverviewLine, overview_lines, overview_table
 from hilbench.report.allure.page import Page
 from hilbench.report.allure.pending_pages import LABEL, PendingPages
@@ -132,7 +132,7 @@ class _Finisher:
             result.set_status("failed" if judged.verdict == "fail" else "broken", message)
         elif judged.waived:
             result.set_status("skipped", f"{run_files.WAIVED} on {judged.where}\n{judged.cause}")
-        self._history_ids[judged.nodeid] = str(result.fields.get("historyId", judged.nodeid))
+        self._history_ids[judged.nodeid] = history_id(result)
         for link in dict.fromkeys(alert.link for alert in found if alert.link):
             result.add_link("first bad run", link)
         for tag in (judged.label, "virtual") if judged.virtual else (judged.label,):

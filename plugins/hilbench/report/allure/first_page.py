@@ -1,5 +1,6 @@
 """What a run leaves among its Allure results for the first page that `hilbench report` builds."""
 
+import hashlib
 import json
 from collections import Counter
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from hilbench.history.run import Run
+from hilbench.report.allure.results import AllureResult
 from hilbench.report.past import EarlierRun
 
 _FILE = "hilbench-first-page.json"
@@ -20,7 +22,7 @@ class FirstPage(BaseModel):
     earlier: list[EarlierRun] = []
     """Oldest first."""
     history_ids: dict[str, str] = {}
-    """Allure's name for each of this run's tests, by node id."""
+    """Allure 3's name for each of this run's tests, by node id."""
 
     @classmethod
     def load(cls, results: Path) -> "FirstPage":
@@ -61,6 +63,15 @@ class FirstPage(BaseModel):
             }
         about = {"uuid": run.id, "name": _name(run), "timestamp": moment, "url": ""}
         return {**about, "knownTestCaseIds": [], "testResults": results, "metrics": {}}
+
+
+def history_id(result: AllureResult) -> str:
+    """Allure 3 ignores the id in the result, and makes this one."""
+    fields = result.fields
+    parameters = [each for each in fields.get("parameters", ()) if not each.get("excluded")]
+    parameters.sort(key=lambda each: str(each["name"]).casefold())
+    parts = str(fields.get("testCaseId")), ",".join(f"{each['name']}:{each['value']}" for each in parameters)
+    return ".".join(hashlib.md5(p.encode(errors="replace"), usedforsecurity=False).hexdigest() for p in parts)
 
 
 def _counts(order: int, earlier: EarlierRun) -> dict[str, object]:
