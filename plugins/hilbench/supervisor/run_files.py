@@ -107,7 +107,7 @@ def run_files(
             complaint = shlex.quote(f"{job.scratch} must be a folder that this login can write to")
             enter = f"cd {shlex.quote(scratch[-1])} 2>/dev/null || ! echo {complaint} >&2"
         files[f"{number}.sh"] = (
-            f"{'' if job.auxiliary else _RESTORE_CPUS}{enter} || exit\n"
+            f"{'' if job.auxiliary else _RESTORE_CPUS}true >{number}.placed\n{enter} || exit\n"
             f"export HILBENCH_JOB={run_id}.{number}\n{exports}"
             f"{_later_windows(job, chain)}exec {shlex.join(map(str, job.argv))}\n"
         )

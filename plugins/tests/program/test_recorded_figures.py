@@ -68,7 +68,7 @@ def test_they_are_judged_and_every_output_says_who_took_them(project):
     for command in "history export", "calibrate dut":
         status, proposed = hilbench(*command.split())
         assert (status, RECORDED in proposed) == (0, True)
-    assert "measurement: chamber}" in proposed
+    assert "measurement: chamber, length: smoke}" in proposed
     assert "temperature.min >= -38 " in proposed
 
 
