@@ -2,7 +2,7 @@ from hilbench.workloads import Cyclictest, Stress
 
 SLOW_TASKSET = """#!/bin/sh
 [ ! -e allowed ] || [ -e slowed ] || { true >slowed; sleep 1; }
-exec {real} "$@"
+exec REAL "$@"
 """
 
 
@@ -11,6 +11,6 @@ def test_a_slow_taskset_is_not_taken_for_a_loads_worker(dut):
     first_on_path = dut.run('echo "${PATH%%:*}"').stdout.strip()
     assert not real.startswith(f"{first_on_path}/")
     script = 'printf %s "$1" >"$2/taskset" && chmod +x "$2/taskset"'
-    dut.run(["sh", "-c", script, "sh", SLOW_TASKSET.format(real=real), first_on_path])
+    dut.run(["sh", "-c", script, "sh", SLOW_TASKSET.replace("REAL", real), first_on_path])
     result = dut.measure(Cyclictest(duration="2 s", cpu=0), load=Stress(cpu=1))
     assert "load at work" in {check.name for check in result.record.measurement.checks if check.passed}
