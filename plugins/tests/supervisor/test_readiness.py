@@ -1,7 +1,8 @@
 from hilbench.workloads import Cyclictest, Stress
 
+# It is slow for the first job to start, which is the load.
 SLOW_TASKSET = """#!/bin/sh
-[ ! -e allowed ] || [ -e slowed ] || { true >slowed; sleep 1; }
+[ "$3" != "$(cat 0.pid 1.pid 2>/dev/null)" ] || sleep 1
 exec REAL "$@"
 """
 
