@@ -1,6 +1,7 @@
 """Bags are read on the host and played into real nodes, and recorded where ROS 2 has rosbag2."""
 
 import io
+import re
 import struct
 from itertools import pairwise
 
@@ -232,7 +233,9 @@ def test_frames_that_overflow_their_segment_are_named_though_no_topic_is_watched
         said = " ".join(dut.measure(scene).measurement.notes)
     except InvalidMeasurement as error:
         said = str(error)
-    assert "on /image have 2764852 B and overflow Fast DDS's default shared-memory segment" in said
+    # The overflow may also lose the messages by which the observer would learn the topic's name.
+    whose = "(on /image|of a publisher that the observer did not discover)"
+    assert re.search(f"{whose} have 2764852 B and overflow Fast DDS's default shared-memory segment", said)
 
 
 @needs("rclpy", "rosbag2")

@@ -23,7 +23,7 @@ from hilbench.workloads.ros2.own_nodes.blame import Logs, NodeFault, require_no_
 from hilbench.workloads.ros2.own_nodes.chain_warnings import chain_warnings
 from hilbench.workloads.ros2.own_nodes.graph import MATCHED, Graph, all_matched
 from hilbench.workloads.ros2.own_nodes.running import Running
-from hilbench.workloads.ros2.own_nodes.segments import overflows, with_overflows
+from hilbench.workloads.ros2.own_nodes.segments import with_overflows
 from hilbench.workloads.ros2.own_nodes.starts import LaunchFile, Node
 from hilbench.workloads.ros2.own_nodes.surroundings import Surroundings
 from hilbench.workloads.ros2.own_nodes.topics import (
@@ -251,7 +251,7 @@ class Nodes(RosWorkload):
         if report is None or report.graph is None:
             detail = f"whether the nodes' subscriptions match is not known: {plan.no_observer or OLD_BUILD}"
             return measurement.with_checks(Unobserved(name=MATCHED, detail=detail))
-        measurement = with_overflows(measurement, overflows(report.graph, report.fragmented))
+        measurement = with_overflows(measurement, report.graph, report.fragmented)
         failing = failed_by_nodes(self.watch, report, self.least_rate or LEAST_RATE)
         require_no_node_fault(report.graph, failing, measurement.faults, logs)
         return measurement.with_checks(all_matched(report.graph, theirs))

@@ -1,6 +1,6 @@
 """Messages that are larger than the shared-memory segment through which Fast DDS sends them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.workloads.formats.shapes import Shape, Tally
@@ -29,9 +29,19 @@ def overflows(graph: Graph | None, fragmented: Sequence[Fragmented]) -> dict[str
     }
 
 
-def with_overflows(measurement: Measurement, found: Mapping[str, Fragmented]) -> Measurement:
+def with_overflows(measurement: Measurement, graph: Graph, fragmented: Sequence[Fragmented]) -> Measurement:
     """A warning for each, which becomes part of the cause if the measurement is invalid anyway."""
-    texts = [_describe(topic, each, _lost(measurement, topic)) for topic, each in found.items()]
+    found = overflows(graph, fragmented)
+    texts = [_describe(f"on {topic}", each, _lost(measurement, topic)) for topic, each in found.items()]
+    # A full segment loses the publisher's discovery messages too. It may be a stranger's, so look for loss.
+    flows = measurement.flow.topics if measurement.flow else ()
+    if measurement.faults or any(receiver.dropped for flow in flows for receiver in flow.receivers):
+        known = {publisher.gid for publisher in graph.publishers}
+        texts += [
+            _describe("of a publisher that the observer did not discover", each, 0)
+            for each in fragmented
+            if each.gid not in known and each.message_bytes > each.segment_bytes
+        ]
     if measurement.faults:
         return measurement.with_checks(*(Check(name="segment", passed=False, detail=text) for text in texts))
     return measurement.with_notes(*(f"Warning: {text}." for text in texts))
@@ -45,7 +55,7 @@ def _lost(measurement: Measurement, topic: str) -> int:
     return sum(receiver.dropped for flow in flows if flow.name == topic for receiver in flow.receivers)
 
 
-def _describe(topic: str, overflow: Fragmented, lost: int) -> str:
+def _describe(whose: str, overflow: Fragmented, lost: int) -> str:
     segment = f"its shared-memory segment of {overflow.segment_bytes // 1024} KiB"
     if overflow.segment_bytes in _DEFAULT_SEGMENT:
         segment = "Fast DDS's default shared-memory segment of 512 KiB"
@@ -53,7 +63,7 @@ def _describe(topic: str, overflow: Fragmented, lost: int) -> str:
         f"{lost} were lost" if lost else "they are lost unless each subscriber keeps up with their fragments"
     )
     return (
-        f"the messages on {topic} have {overflow.message_bytes} B and overflow {segment}, so {effect}. Raise"
+        f"the messages {whose} have {overflow.message_bytes} B and overflow {segment}, so {effect}. Raise"
         " segment_size in the publisher's Fast DDS profile; to try that here, use"
         f' Variant(transport="shm", size="{overflow.message_bytes // MIB + 1} MiB")'
     )
