@@ -2,7 +2,7 @@
 
 
 class HilbenchError(Exception):
-    """Base of every error below."""
+    """The base of all of hilbench's errors."""
 
 
 class InputError(HilbenchError, ValueError):

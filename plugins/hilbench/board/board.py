@@ -85,6 +85,8 @@ class Runner(Protocol):
 
 
 class Board(Repeating):
+    """A booted target with a shell. The `board` fixture gives it."""
+
     def __init__(
         self,
         name: str,
@@ -162,7 +164,7 @@ class Board(Repeating):
         return self._neighbours.meter()
 
     def instrument(self, role: str) -> Any:
-        """The active labgrid driver of the instrument that the option of that name points to."""
+        """Returns the active labgrid driver of the instrument that the target's option `role` names."""
         if self._neighbours.instrument is None:
             raise InputError(f"{self.name} has no {role}; name its target in the option '{role}'")
         return self._neighbours.instrument(role)
@@ -247,13 +249,14 @@ class Board(Repeating):
         window: str | None = None,
         stop_on: str | None = None,
     ) -> Result:
-        """Runs the workload, under the load if one is given.
+        """Runs `workload` on the board, beside `load` if one is given, and returns the result.
 
-        Raises InvalidMeasurement unless the board was measured as asked. `name` tells a test's
-        measurements apart in budget files, relative limits and reports.
+        Raises InvalidMeasurement unless the board was measured as asked. `name` tells a test's measurements
+        apart in budget files, relative limits and reports.
 
-        A long measurement runs in windows, of at most `window` if that is given: "5 min". With
-        `stop_on="latency.max < 200 us"` it ends as soon as that is broken, and raises BudgetExceeded.
+        A long measurement runs in windows. `window` is their greatest length, such as "5 min". With a limit
+        in `stop_on`, such as "latency.max < 200 us", the measurement ends as soon as that limit is broken,
+        and raises BudgetExceeded.
         """
         __tracebackhide__ = True
         with self._reporting_failure():
@@ -278,10 +281,11 @@ class Board(Repeating):
         units: Mapping[str, str] | None = None,
         name: str | None = None,
     ) -> Result:
-        """For what the test measured itself: `{"power.mean": "3.2 W", "wake": ["4.1 ms", "4.3 ms"]}`.
+        """Turns `figures` that the test measured itself into a result.
 
-        A list is samples. `units` gives the unit of each figure that is a bare number. Raises
-        InvalidMeasurement for a figure that is not one. Every output says that hilbench did not take them.
+        An example is `{"power.mean": "3.2 W", "wake": ["4.1 ms", "4.3 ms"]}`, where a list is samples.
+        `units` gives the unit of each bare number. `name` is as for `measure`. Raises InvalidMeasurement for
+        a value that is not a figure. Every output says that hilbench did not measure these figures.
         """
         __tracebackhide__ = True
         with self._reporting_failure():
@@ -290,10 +294,11 @@ class Board(Repeating):
             return self._runner.record(self, figures, units or {}, name)
 
     def run(self, command: str | Sequence[str], *, timeout: float = 60, check: bool = True) -> Completed:
-        """Runs shell text, or an argument list that is quoted for you.
+        """Runs `command`, and returns an object with its `status`, `stdout` and `stderr`.
 
-        Raises CommandFailed for a status other than 0, unless `check` is off. After `timeout` seconds
-        the command is killed with all that it started.
+        The command is shell text, or an argument list that is quoted for you. Raises CommandFailed for a
+        status other than 0, unless `check` is off. After `timeout` seconds the command is killed with all
+        that it started.
         """
         text = command if isinstance(command, str) else shlex.join(map(str, command))
         mark = secrets.token_hex(8)
@@ -317,16 +322,17 @@ class Board(Repeating):
         return Completed(reply.status, stdout, stderr)
 
     def reboot(self, *, power: bool = False) -> None:
-        """By its own `reboot` command, or with `power` by its switch. Raises InvalidMeasurement.
+        """Reboots the board by its own `reboot` command, or with `power` by its power switch.
 
-        It comes back on the same system, with its services started, and tuned as it was.
+        The board comes back on the same system, with its services started, and tuned as it was. Raises
+        InvalidMeasurement if it does not.
         """
         __tracebackhide__ = True
         with self._reporting_failure(), self.rebooting(BootTrace(), power=power):
             pass
 
     def switch_system(self, name: str) -> None:
-        """Boots another of the place's systems, unless it runs already. Raises InvalidMeasurement.
+        """Boots the target's system `name`, unless it runs already. Raises InvalidMeasurement if that fails.
 
         The board is set up and tuned again, and stays on that system for the rest of the test.
         """
@@ -349,24 +355,31 @@ class Board(Repeating):
         return reboot.rebooting(self, trace, power=power)
 
     def put(self, local: str | Path, remote: str) -> None:
-        """Copies a file, with its permissions, or a folder's contents. Missing folders are made."""
+        """Copies the host's file `local`, or a folder's contents, to `remote` on the board.
+
+        Permissions are kept, and missing folders are made.
+        """
         transfer.upload(self.link, Path(local), remote)
 
     def get(self, remote: str, local: str | Path) -> None:
-        """Copies a file from the board."""
+        """Copies the board's file `remote` to `local` on the host."""
         transfer.download(self.link, remote, Path(local))
 
     def tuned(self, **settings: Any) -> AbstractContextManager[None]:
-        """Sets `governor`, `boost`, `idle_states`, `irq_affinity` or `sysctls` until the block ends."""
+        """Tunes the board until the `with` block ends.
+
+        The `settings` are `governor`, `boost`, `idle_states`, `irq_affinity` and `sysctls`.
+        """
         with self._reporting_failure():
             tuning = self.tuner.applied(Tuning(**settings))
         self._unentered.append(tuning)
         return self._entering(tuning)
 
     def journalled(self, *, undo: str, until_reboot: bool = False) -> AbstractContextManager[None]:
-        """For any other change. The shell text runs when the block ends, or else when the board is back.
+        """Takes back a change that you make in the `with` block.
 
-        With `until_reboot`, a reboot takes the change back, so the text does not run after one.
+        The shell text `undo` runs when the block ends or, if the board is lost, when it is back. With
+        `until_reboot`, a reboot takes the change back, so the text does not run after one.
         """
         return self.tuner.journalled(undo, until_reboot=until_reboot)
 

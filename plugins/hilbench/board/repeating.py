@@ -55,10 +55,11 @@ class Repeating(ABC):
         load: Loads = None,
         name: str | None = None,
     ) -> ComparisonResult:
-        """Measures two sides in turn, for limits such as "change(latency.mean) < 5 %".
+        """Measures `base` and `candidate` in turn, for limits such as "change(latency.mean) < 5 %".
 
-        Each is a workload, or a function that returns one result. With `time_limit`, it goes on after
-        `rounds` until the limits in `until`, or else those in the budget file, are decided.
+        Each side is a workload, or a function that returns one result. Each of the `rounds` measures both
+        sides. With `time_limit`, more rounds follow until the limits in `until`, or else those in the budget
+        file, are decided. `load` and `name` are as for `measure`.
         """
         __tracebackhide__ = True
         return self._compare(ComparisonRequest(base, candidate, rounds, until, time_limit, load, name))
@@ -74,10 +75,14 @@ class Repeating(ABC):
         load: Loads = None,
         name: str | None = None,
     ) -> SearchResult:
-        """The highest value that meets the limits in `meets`, or else those in the budget file.
+        """Finds the highest value that meets the limits in `meets`, or else those in the budget file.
 
-        `trial` takes a value such as "400 Hz", and returns a workload or a result. The winner is the metric
-        `search.highest`. Raises BudgetExceeded if there is none.
+        `trial` takes a value such as "400 Hz", and returns a workload or a result. `between` gives the lowest
+        and the highest value to try. The search stops when the winner is within `precision` of a rejected
+        value. With `reject_invalid`, an invalid try only rejects its value. `load` and `name` are as for
+        `measure`.
+
+        The winner is the metric `search.highest`. Raises BudgetExceeded if there is none.
         """
         __tracebackhide__ = True
         return self._search(HighestRequest(meets, reject_invalid, load, name, trial, between, precision))
@@ -92,10 +97,13 @@ class Repeating(ABC):
         load: Loads = None,
         name: str | None = None,
     ) -> SearchResult:
-        """Of the variants that meet the limits, the lowest in the metric `cost`, or else the first.
+        """Finds the cheapest of `variants` that meets the limits in `meets`, or else the budget file's.
 
-        The winner gives the metrics `search.cost` and `search.position`. Raises BudgetExceeded
-        if there is none.
+        The cheapest is the lowest in the metric `cost`, or else the first. With `reject_invalid`, an invalid
+        try only rejects its variant. `load` and `name` are as for `measure`.
+
+        The winner gives the metrics `search.cost` and `search.position`. Raises BudgetExceeded if there is
+        none.
         """
         __tracebackhide__ = True
         return self._search(CheapestRequest(meets, reject_invalid, load, name, variants, cost))

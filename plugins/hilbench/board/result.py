@@ -17,13 +17,14 @@ class Result:
     """A valid measurement. Hand it to `budget.check`."""
 
     record: Record
+    """The measurement, with its settings and its board."""
 
     @property
     def measurement(self) -> Measurement:
         return self.record.measurement
 
     def __getitem__(self, name: str) -> Quantity:
-        """A metric, as in a limit: `result["latency.max"].to("us")`."""
+        """Returns the metric `name`, written as in a limit: `result["latency.max"].to("us")`."""
         return metric(self.measurement, name)
 
     def __repr__(self) -> str:
@@ -32,10 +33,10 @@ class Result:
 
 @dataclass(frozen=True, repr=False)
 class ComparisonResult(Result):
-    """Its plain metrics are the candidate's, over all rounds."""
+    """The result of `Board.compare`. Its plain metrics are the candidate's, over all rounds."""
 
     def change(self, name: str) -> Interval:
-        """Of a metric such as "latency.mean", with `estimate`, `low` and `high` as fractions."""
+        """Returns the change of the metric `name`, with `estimate`, `low` and `high` as fractions."""
         assert self.measurement.rounds is not None
         return KnownChange.of(self.measurement.rounds, parse_metric(name)).interval
 
@@ -46,7 +47,7 @@ class ComparisonResult(Result):
 
 @dataclass(frozen=True, repr=False)
 class SearchResult(Result):
-    """The measurement that confirmed the winner."""
+    """The result of a search: the measurement that confirmed the winner."""
 
     winner: Any
     """The value as the function was given it, or the variant's name."""

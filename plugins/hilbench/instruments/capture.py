@@ -37,10 +37,11 @@ class _Totals(NamedTuple):
 @target_factory.reg_driver
 @attr.s(eq=False)
 class CaptureMeterDriver(Driver):  # type: ignore[misc]
-    """Implements `Meter`. `timeout` is the wait for each reply, in seconds."""
+    """The labgrid driver of a microcontroller that runs hilbench's meter firmware."""
 
     bindings = {"console": ConsoleProtocol}
     timeout: float = attr.ib(default=2.0, converter=float)
+    """Seconds to wait for each reply."""
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()

@@ -17,7 +17,7 @@ _IDENTITY = re.compile(r"(Agilent|Keysight)[^,]*, *532[23]0A", re.IGNORECASE)
 @target_factory.reg_driver
 @attr.s(eq=False)
 class CounterDriver(Driver):  # type: ignore[misc]
-    """A Meter."""
+    """The labgrid driver of a time interval counter, used as a meter of interrupt latency."""
 
     bindings = {"instrument": VisaInstrument}
 

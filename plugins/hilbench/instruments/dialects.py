@@ -68,6 +68,7 @@ def _keysight(name: str, models: str, ch: str, channels: int) -> Dialect:
 
 
 KEYSIGHT = _keysight("Keysight 33500/33600", r"33[56]\d\d", "{ch}", channels=2)
+"""The commands of Keysight's 33500 and 33600 generators, as a starting point for another model."""
 KEYSIGHT_33220A = _keysight("Keysight 33220A", "33220A", "", channels=1)
 
 RIGOL = Dialect(
@@ -174,6 +175,7 @@ TEKTRONIX = Dialect(
 )
 
 DIALECTS = [KEYSIGHT, KEYSIGHT_33220A, RIGOL_DG4000, RIGOL, SIGLENT, TEKTRONIX]
+"""The signal generator models that hilbench knows. Insert an entry to support another model."""
 
 
 def dialect_of(identity: str) -> Dialect:

@@ -23,12 +23,14 @@ def _require_count(name: str, value: object) -> None:
 @target_factory.reg_driver
 @attr.s(eq=False)
 class SignalGeneratorDriver(Driver):  # type: ignore[misc]
-    """A Stimulus. `reset: false` leaves out the *RST before each set-up, which stops the other channel."""
+    """The labgrid driver of a signal generator. The `signal_generator` fixture gives it."""
 
     bindings = {"instrument": VisaInstrument}
 
     channel: int = attr.ib(default=1, validator=lambda _, __, value: _require_count("channel", value))
+    """The generator's output that is wired to the board."""
     reset: bool = attr.ib(default=True, validator=attr.validators.instance_of(bool))
+    """False leaves out the `*RST` before each set-up, which would stop the other channel."""
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -72,13 +74,16 @@ class SignalGeneratorDriver(Driver):  # type: ignore[misc]
         return self._output.lend()
 
     def square(self, frequency: str, *, high: str | None = None, low: str = "0 V") -> None:
-        """Sets up, verifies, and only then switches on. `high` is the pin's logic level unless given."""
+        """Sets up a square wave of `frequency`, verifies the settings, and only then switches the output on.
+
+        `high` and `low` are the two voltages. By default, `high` is the pin's logic level.
+        """
         dialect = self._output.dialect
         hertz = amount("frequency", frequency, Dimension.FREQUENCY)
         self._start((dialect.continuous, *dialect.square), high, low, hertz=hertz)
 
     def pulse(self, frequency: str, *, width: str, high: str | None = None, low: str = "0 V") -> None:
-        """As `square`, but high for `width` in each period."""
+        """Sends pulses of `width` at `frequency`. `high` and `low` are as for `square`."""
         dialect = self._output.dialect
         self._start((dialect.continuous, *dialect.pulse), high, low, **_timing(frequency, width))
 
@@ -91,7 +96,10 @@ class SignalGeneratorDriver(Driver):  # type: ignore[misc]
         high: str | None = None,
         low: str = "0 V",
     ) -> None:
-        """Starts `cycles` pulses, half a period wide unless told, and does not wait for their end."""
+        """Starts `cycles` pulses at `frequency`, and does not wait for their end.
+
+        By default, `width` is half a period. `high` and `low` are as for `square`.
+        """
         dialect = self._output.dialect
         _require_count("cycles", cycles)
         self._start((*dialect.pulse, *dialect.burst), high, low, cycles=cycles, **_timing(frequency, width))
@@ -101,7 +109,7 @@ class SignalGeneratorDriver(Driver):  # type: ignore[misc]
         self._output.verify(self._pin.require_power)
 
     def off(self) -> None:
-        """Raises OutputMayBeOn, and says so on stderr, unless the instrument confirms it."""
+        """Switches the output off. Raises OutputMayBeOn, and says so on stderr, unless that is confirmed."""
         if self._active_output:
             self._active_output.off()
 

@@ -45,7 +45,11 @@ class Setting:
 
 
 def scpi(header: str, value: str, reads: str | None = None, tolerance: float = 1e-6) -> Setting:
-    """`HEADER VALUE`, read back by `HEADER?`."""
+    """Returns a generator's setting, which sends `header` with `value` and is read back with a query.
+
+    `reads` is the expected answer, if it differs from `value`. `tolerance` is the relative error that a
+    number may have.
+    """
     usual = {"ON": "ON|1", "OFF": "OFF|0", "INF": "INF|INFINITY|9.9E37"}.get(value, value)
     return Setting(f"{header} {value}", f"{header}?", reads or usual, tolerance=tolerance)
 

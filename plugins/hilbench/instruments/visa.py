@@ -34,10 +34,15 @@ class VisaInstrument(Resource):  # type: ignore[misc]
     """An instrument at any VISA resource string. labgrid's PyVISADevice reaches only those in ::INSTR."""
 
     address: str = attr.ib(default="", validator=attr.validators.instance_of(str))
+    """The VISA resource string."""
     backend: str = attr.ib(default="@py", validator=attr.validators.instance_of(str))
+    """The pyvisa backend."""
     timeout: str = attr.ib(default="5 s")
+    """The longest wait for each reply."""
     baud_rate: int = attr.ib(default=9600, validator=attr.validators.instance_of(int))
+    """The baud rate, for an instrument on a serial line."""
     stop_bits: int = attr.ib(default=1, validator=attr.validators.in_((1, 2)))
+    """The number of stop bits, for an instrument on a serial line."""
 
 
 class VisaLink:

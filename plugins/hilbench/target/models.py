@@ -15,21 +15,26 @@ GENERIC = "generic"
 
 
 class BoardModel(Settings):
+    """What hilbench knows about one kind of board."""
+
     device_tree: str | None = None
     """A regular expression for the device tree's model, or for one of its compatible strings."""
     baud: Positive = 115200
+    """The baud rate of the console, for `--hil-serial`."""
     uboot_prompt: str | None = None
+    """U-Boot's prompt, used if the `UBootDriver` gives none."""
     uboot_key: str | None = None
-    """What stops autoboot."""
+    """The key that stops autoboot, used if the `UBootDriver` gives none."""
     uboot_zero_delay: bool = False
-    """The key must be down before U-Boot asks for it."""
+    """U-Boot does not wait for the key, so hilbench sends the key from power-on."""
     uboot_menu: dict[str, str] = {}
     """For a line of a menu that U-Boot may show once it is stopped, the key that leads on to its prompt."""
     fiq_debugger: bool = True
-    """Its console may be that of a Rockchip kernel, which must never receive the letters `fiq`."""
+    """The console may belong to a Rockchip kernel, which must never receive the letters `fiq`."""
     cpu_zone: str | None = None
     """The CPU's thermal zone, by its type or its folder's name."""
     throttle_celsius: float | None = None
+    """The temperature at which the CPU throttles."""
 
     @field_validator("device_tree", "uboot_prompt")
     @classmethod

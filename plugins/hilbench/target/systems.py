@@ -13,13 +13,18 @@ _BoardPath = Annotated[str, StringConstraints(pattern=r"^/[^\n]*$")]
 
 
 class Expectation(Settings):
+    """How to recognise a system once it has booted."""
+
     realtime: StrictBool | None = None
+    """Whether the kernel is a PREEMPT_RT kernel."""
     jailhouse: StrictBool = False
+    """Whether Jailhouse is enabled."""
     release: str | None = None
-    """`uname -r`; `*` stands for any text."""
+    """What `uname -r` prints. `*` matches any text."""
     command_line: str | None = None
     """A word of the kernel's command line."""
     build_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{16,}$")] | None = None
+    """The kernel's build id, in hexadecimal."""
     files: dict[str, str] = {}
     """For each file on the board, its MD5 or SHA-256, or a file on the host that it must equal."""
 
@@ -29,25 +34,35 @@ class Expectation(Settings):
 
 
 class DriverCall(Settings):
+    """A call of one of the target's labgrid drivers."""
+
     driver: str
+    """The driver's class, such as `SSHDriver`."""
     call: str
+    """The method to call."""
     name: str | None = None
+    """The driver's name, if the target has several of that class."""
     args: list[Any] = []
+    """The method's arguments."""
 
 
 class System(Settings):
+    """An operating system that a board can boot."""
+
     expect: Expectation
+    """How to recognise the system once it has booted."""
     uboot: str | _Commands | None = None
     """An entry of the UBootDriver's `boot_commands`, or commands of which the last boots."""
     commands: _Commands | None = None
-    """Run on the board, which is then rebooted."""
+    """Commands that select the system. They run on the board, which is then rebooted."""
     after_boot: list[str] = []
-    """Run on the board once it is up, as for `jailhouse enable`."""
+    """Commands that run on the board once it is up, such as `jailhouse enable`."""
     install: list[str | DriverCall] = []
-    """Once in a run, first: commands on the host, or calls of the target's labgrid drivers."""
+    """Steps that run once, before the first boot: commands on the host, or calls of labgrid drivers."""
     needs: list[_BoardPath] = []
-    """Files on the board without which it cannot boot. They are looked for before a switch."""
+    """Files on the board without which the system cannot boot. They are checked before a switch."""
     install_timeout: Positive = 1800
+    """Seconds that each `install` command on the host may take."""
     fallback: str | None = None
     """The known good system to go back to if this one does not boot."""
 

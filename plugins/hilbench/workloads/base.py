@@ -23,7 +23,7 @@ TRACE_SWITCH = "/sys/kernel/debug/tracing/tracing_on"
 
 @dataclass(frozen=True)
 class Needs:
-    """What the limits that are known before a run ask of it."""
+    """What the limits that are known before a run ask of that run."""
 
     reach: Quantity | None = None
     """The largest latency that a histogram must be able to tell apart."""
@@ -46,21 +46,28 @@ class Interim(NamedTuple):
 
 
 class Workload(Settings):
-    """Turns settings into jobs, and their output into a measurement."""
+    """The base of every workload. It turns settings into jobs, and their output into a measurement."""
 
     tool: ClassVar[str]
+    """The name of the tool, as records and reports show it."""
     periodic: ClassVar[bool] = False
-    """Its `jitter.max` is its `latency.max`."""
+    """The samples are departures from a schedule, so `jitter.max` is `latency.max`."""
     marks_trace: ClassVar[bool] = False
-    """It heeds `Needs.traced`."""
+    """The workload follows `Needs.traced`."""
 
     @abstractmethod
     def plan(self, board: Site, needs: Needs) -> Plan:
-        """Raises InvalidMeasurement if the board cannot run it as asked."""
+        """Returns the jobs to run on `board`, set up so that they meet `needs`.
+
+        Raises InvalidMeasurement if the board cannot run the workload as asked.
+        """
 
     @abstractmethod
     def evaluate(self, outcome: Outcome) -> Measurement:
-        """Adds the workload's own validity checks, or raises InvalidMeasurement if there are no figures."""
+        """Returns the figures in `outcome`, with the workload's own validity checks.
+
+        Raises InvalidMeasurement if there are no figures.
+        """
 
     def split(self, count: int) -> Sequence[tuple["Workload", int]]:
         """Shorter workloads, each with its number of turns, whose latencies add up to this one's.
@@ -81,7 +88,7 @@ class Workload(Settings):
         return None
 
     def explain(self, job: JobOutcome) -> str | None:
-        """The cause and remedy, if the messages of a job that failed are known to this workload."""
+        """Returns the cause and the remedy for a `job` that failed, if the workload knows its messages."""
         return None
 
 
@@ -90,7 +97,10 @@ class HostWorkload(Workload):
 
     @abstractmethod
     def conduct(self, board: Site) -> Measurement:
-        """With its own validity checks. Raises InvalidMeasurement if there are no figures."""
+        """Measures `board`, and returns the figures with the workload's own validity checks.
+
+        Raises InvalidMeasurement if there are no figures.
+        """
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         return Plan(jobs=(), seconds=0, open_ended=True)
@@ -100,17 +110,18 @@ class HostWorkload(Workload):
 
 
 class Load(Settings):
-    """Runs in the background of a measurement."""
+    """The base of every load. A load runs in the background of a measurement."""
 
     tool: ClassVar[str]
+    """The name of the tool, as records and reports show it."""
 
     @abstractmethod
     def job(self, board: Site) -> Job:
-        """A background job. It needs no end of its own."""
+        """Returns the background job to run on `board`. The job needs no end of its own."""
 
     @abstractmethod
     def verify(self, job: JobOutcome, window: Window) -> list[Check]:
-        """Whether a load that stayed alive also did its work."""
+        """Returns checks of whether `job`, which stayed alive, also did its work during `window`."""
 
 
 def default_settings(workload: Workload, loads: Sequence[Load]) -> tuple[str, ...]:

@@ -17,7 +17,10 @@ from hilbench.workloads.site import Site
 
 
 class CommandWorkload(Workload):
-    """Runs `tool` once. A status other than 0, or output that `parse` cannot read, is invalid."""
+    """The base of a workload that runs the program `tool` once.
+
+    An exit status other than 0, or output that `parse` cannot read, makes the measurement invalid.
+    """
 
     usual_seconds: ClassVar[float] = 60
     """For a command with no `duration`. It is killed after about three times as long."""
@@ -32,11 +35,14 @@ class CommandWorkload(Workload):
 
     @abstractmethod
     def arguments(self) -> Sequence[str]:
-        """What follows the program's name. Each is quoted for you."""
+        """Returns the arguments that follow the program's name. Each is quoted for you."""
 
     @abstractmethod
     def parse(self, text: str) -> Mapping[str, str | Quantity] | Measurement:
-        """From stdout followed by stderr, each metric with its unit: `{"latency.max": "70 us"}`."""
+        """Returns each metric with its unit, as in `{"latency.max": "70 us"}`.
+
+        `text` is the program's stdout followed by its stderr.
+        """
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         # `board.tool` would run the program with --help, which a user's own may take for a real run.

@@ -10,19 +10,25 @@ from hilbench.workloads.thread_span import ThreadSpan
 
 @dataclass(frozen=True)
 class JobOutcome:
+    """How one job ended, and what it wrote."""
+
     job: Job
+    """The job as it was planned."""
     session: int | None
     """The id of its first process, and of its session. None if it never started."""
     status: int | None
-    """As a shell gives it: 128 + N after signal N."""
+    """The exit status as a shell gives it: 128 + N after signal N."""
     seconds: float
+    """How long the job ran."""
     files: Mapping[str, bytes]
     """`stdout`, `stderr`, and those of the job's outputs that it wrote."""
 
     def text(self, name: str = "stdout") -> str:
+        """Returns the file `name` of `files` as text."""
         return self.files.get(name, b"").decode(errors="backslashreplace")
 
     def processes(self, snapshot: Snapshot) -> list[Process]:
+        """Returns the job's processes in `snapshot`, which is one of a `Window`."""
         return [process for process in snapshot.processes if process.session == self.session]
 
     def spans(self, window: "Window") -> list[ThreadSpan]:
@@ -36,18 +42,18 @@ class JobOutcome:
 
 @dataclass(frozen=True)
 class Window:
-    """Snapshots of one board."""
+    """Snapshots of the jobs' processes on one board."""
 
     before: Snapshot
-    """Once the background jobs are ready, just before the measuring jobs start."""
+    """Taken once the background jobs are ready, just before the measuring jobs start."""
     during: tuple[Snapshot, ...]
-    """Empty only if the measuring jobs ended within about a third of a second."""
+    """Taken in the window. Empty only if the measuring jobs ended within about a third of a second."""
     after: Snapshot
-    """Just after they end, with the background jobs still running."""
+    """Taken just after the measuring jobs end, with the background jobs still running."""
     threads: tuple[ThreadSpan, ...] = ()
-    """What a look every half second saw of the jobs' threads, earliest first."""
+    """The state of the jobs' threads, as read every half second, earliest first."""
     memory: tuple[MemoryLook, ...] = ()
-    """From each of those looks, or from a hundred or two of them in a long window."""
+    """The memory at each of those readings, or at a hundred or two of them in a long window."""
     memory_lag: int = 0
     """Bytes by which this kernel's count of one process's memory may be behind."""
 
@@ -61,7 +67,10 @@ class Outcome:
     """A run in which every job started, ended and exited as planned."""
 
     plan: Plan
+    """The plan that was run."""
     jobs: Mapping[str, JobOutcome]
+    """How each job ended, by the job's name."""
     window: Window
+    """The snapshots of the board."""
     peers: Mapping[str, Window] = field(default_factory=dict)
-    """By the peer's name. Its window starts earlier and ends later than the board's."""
+    """The snapshots of each peer, by its name. Its window starts earlier and ends later."""

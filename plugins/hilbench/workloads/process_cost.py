@@ -33,21 +33,24 @@ _HARDWARE_COUNTERS = ("cycles", "instructions", "branches", "branch_misses")
 
 
 class ProcessCost(Workload):
-    """Give one of `command`, `pid` and `name`."""
+    """Measures the CPU time and memory of processes. Give one of `command`, `pid` and `name`."""
 
     tool: ClassVar[str] = "process"
 
     duration: Duration
+    """The length of the window, in whole seconds."""
     command: str | tuple[str, ...] | None = Field(None, min_length=1)
     """Shell text or a list of arguments. It is started before the window and stopped after it."""
     pid: Positive | None = None
+    """Measures the running process with this id."""
     name: str | None = Field(None, min_length=1)
-    """Every process of this name."""
+    """Measures every running process with this name."""
     warm_up: Duration = "0.5 s"
     """How long a command runs before the window opens."""
     children_may_end: bool = False
     """Children that were there at the start may end, as those of a shell loop do."""
     perf: bool = True
+    """Also counts events with `perf stat`, if the board has perf."""
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:

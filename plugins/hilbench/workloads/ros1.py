@@ -40,18 +40,22 @@ class _Ros1Report(Shape):
 
 
 class Ros1Probe(Workload):
-    """It measures as `Probe` does: from just before publishing to the subscriber's callback."""
+    """Measures one ROS 1 topic as `Probe` does: from just before publishing to the subscriber's callback."""
 
     tool: ClassVar[str] = "ros1"
 
     size: Size = "256 B"
+    """The size of each message."""
     rate: Frequency = "100 Hz"
+    """How often a message is published."""
     depth: Positive = 10
-    """Of the queue at each end."""
+    """The length of the queue at each end."""
     duration: Duration = "5 s"
+    """The length of the window."""
     warm_up: Duration = "1 s"
+    """How long messages flow before the window opens."""
     least_rate: Share = "95 %"
-    """A late publisher skips periods. With a smaller share of them sent, the run is invalid."""
+    """The run is invalid if the publisher sends less than this share of `rate`."""
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

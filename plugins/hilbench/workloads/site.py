@@ -33,10 +33,11 @@ class Completed:
 
 
 class Site(Protocol):
-    """A board, or the host acting as a peer."""
+    """A board as a workload sees it, or the host acting as a peer."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The target's name."""
 
     @property
     def cpus(self) -> tuple[int, ...]:
@@ -67,7 +68,7 @@ class Site(Protocol):
         """The other end of a two-board experiment, as the place file names it."""
 
     def instrument(self, role: str) -> Any:
-        """The driver of the instrument that the place file gives that role."""
+        """Returns the driver of the instrument that the place file names for `role`."""
 
     @property
     def generator(self) -> Stimulus: ...
@@ -80,21 +81,22 @@ class Site(Protocol):
         """The logic level of the pins that those are wired to."""
 
     def journalled(self, *, undo: str, until_reboot: bool = False) -> AbstractContextManager[None]:
-        """For a change. The shell text runs when the block ends, or else when the board is back."""
+        """Takes a change back by the shell text `undo`. See `Board.journalled`, also for `until_reboot`."""
 
     def program(self, name: str) -> str:
-        """Its path. Raises InvalidMeasurement if the board lacks it."""
+        """Returns the path of the program `name`. Raises InvalidMeasurement if the board lacks it."""
 
     def tool(self, name: str) -> Tool:
-        """The same, with what it says of itself."""
+        """Returns the program `name`, with its `path`, `help`, `version` and `supports(option)`."""
 
-    def has_tool(self, name: str) -> bool: ...
+    def has_tool(self, name: str) -> bool:
+        """Returns whether the program `name` is available on the board."""
 
     def run(self, command: str | Sequence[str], *, timeout: float = 60, check: bool = True) -> Completed:
-        """Runs shell text, or an argument list that is quoted for you."""
+        """Runs `command`. See `Board.run`, also for `timeout` and `check`."""
 
     def put(self, local: str | Path, remote: str) -> None:
-        """Copies a file or folder to the board."""
+        """Copies the host's file or folder `local` to `remote` on the board."""
 
     def get(self, remote: str, local: str | Path) -> None:
-        """Copies a file from the board."""
+        """Copies the board's file `remote` to `local` on the host."""

@@ -19,18 +19,22 @@ _SHORTEST_FAIR_SPAN = 1.0  # in less, a load that shares its CPUs may well show 
 
 
 class Stress(Load):
-    """Workers that spin (`cpu`), sync (`io`), dirty memory (`vm`) and write files (`hdd`)."""
+    """A load that keeps the CPUs, the memory or the disk busy, with the program `stress`."""
 
     tool: ClassVar[str] = "stress"
 
     cpu: Count = 0
+    """How many workers spin on a CPU."""
     io: Count = 0
+    """How many workers call `sync`."""
     vm: Count = 0
+    """How many workers write to memory."""
     vm_bytes: Size = "256 MiB"
-    """For each worker."""
+    """How much memory each `vm` worker uses."""
     hdd: Count = 0
+    """How many workers write files."""
     hdd_bytes: Size = "256 MiB"
-    """For each worker."""
+    """How much each `hdd` worker writes."""
     directory: str | None = None
     """Where the disk workers write, and so what they wear. By default the target's `scratch`, or /tmp."""
 
@@ -43,7 +47,7 @@ class Stress(Load):
         return self
 
     def fitted(self, board: Site) -> Self:
-        """The same load, cut down to at most one spinning worker a CPU and half of the board's memory.
+        """Returns a copy with at most one spinning worker for each CPU of `board`, and half of its memory.
 
         Files count as memory, since the folder may be a tmpfs. The record shows what was used.
         """
@@ -109,11 +113,12 @@ class Stress(Load):
 
 
 class StressNg(Stress):
-    """The same settings for stress-ng, and any of its other stressors: `stressors={"switch": 2}`."""
+    """A load that runs stress-ng. It takes the settings of `Stress`, and any other stressor."""
 
     tool: ClassVar[str] = "stress-ng"
 
     stressors: dict[str, Count] = {}
+    """How many workers each further stressor has, as in `{"switch": 2}`."""
 
     def _workers(self) -> dict[str, int]:
         return super()._workers() | self.stressors

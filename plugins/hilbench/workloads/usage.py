@@ -26,10 +26,11 @@ NEED_EVERY_PROCESS = ("rss.max", "threads", "processes", *_SWITCHES)
 def process_usage(
     window: Window, members: Members, *, tool: str = "process", children_may_end: bool = False
 ) -> Measurement:
-    """The cost of the processes that `members` picks from each snapshot, such as `job.processes`.
+    """Returns the cost of processes during `window`, as a measurement by `tool`.
 
-    A check fails if one of those present at the start is gone at the end. `children_may_end` excuses the
-    ones whose parent is measured too, and so inherits their CPU time.
+    `members` picks the processes from each snapshot, as `job.processes` does. A check fails if one of those
+    present at the start is gone at the end. `children_may_end` excuses the ones whose parent is measured too,
+    and so inherits their CPU time.
     """
     snapshots = (window.before, *window.during, window.after)
     families = [{(p.id, p.started): p for p in members(snapshot)} for snapshot in snapshots]

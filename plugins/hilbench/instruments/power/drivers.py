@@ -27,12 +27,14 @@ _SWITCHING_SECONDS = 2
 @target_factory.reg_driver
 @attr.s(eq=False)
 class PowerMeterDriver(PowerMeter):
-    """It only reads."""
+    """The labgrid driver that reads power from a bench supply or a multimeter. It switches nothing."""
 
     bindings = {"instrument": VisaInstrument}
 
     channel: int | None = attr.ib(default=None)
+    """The supply's output that feeds the board. It is required if the supply has several."""
     dialect: str | None = attr.ib(default=None)
+    """The command set to use. By default, the answer to `*IDN?` decides."""
     volts: str | None = attr.ib(default=None)
     """For a multimeter: the board's supply voltage."""
     shunt_ohms: float | None = attr.ib(default=None)
@@ -141,7 +143,7 @@ class PowerMeterDriver(PowerMeter):
 @target_factory.reg_driver
 @attr.s(eq=False)
 class PowerSupplyDriver(PowerMeterDriver, PowerResetMixin, PowerProtocol):  # type: ignore[misc]
-    """In a board's own target: its power switch, and its power meter too."""
+    """The labgrid driver of a bench supply in a board's own target: its power switch and its power meter."""
 
     delay: float = attr.ib(default=2.0, converter=float)
     """Seconds without power in a cycle, as in labgrid's own power drivers."""

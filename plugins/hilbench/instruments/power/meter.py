@@ -19,10 +19,11 @@ class PowerMeter(Driver, ABC):  # type: ignore[misc]
     metrics = POWER_METRICS
 
     interval: str = attr.ib(default="100 ms", kw_only=True)
+    """The time between readings."""
     longest_gap: str | None = attr.ib(default=None, kw_only=True)
-    """Between two readings: 1 s, or three intervals if that is more, unless given."""
+    """The longest time allowed between readings. By default 1 s, or three intervals if that is more."""
     least_power: str = attr.ib(default="20 mW", kw_only=True)
-    """A lower mean shows a meter that is not wired to the board."""
+    """A mean below this shows a meter that is not wired to the board."""
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()

@@ -38,20 +38,22 @@ _Pattern = Annotated[str, AfterValidator(_compiles)]
 
 
 class Boot(HostWorkload):
-    """Gives `boot.loader`, `boot.kernel`, `boot.login` and `boot.ready`, each of the slowest boot."""
+    """Boots the board several times, and measures how long each stage takes."""
 
     tool: ClassVar[str] = "boot"
 
     ready: Annotated[str, StringConstraints(pattern=r"\S")] | None = None
-    """Shell text that is tried after the login until it exits with 0."""
+    """A shell command that is tried after the login until it exits with 0. It gives `boot.ready`."""
     boots: Positive = 3
+    """How many times the board boots."""
     power: StrictBool = True
-    """False counts from the board's own `reboot` command, and so includes the shutdown."""
+    """False counts from the board's own `reboot` command, so the figures include the shutdown."""
     timeout: Duration = "3 min"
-    """For `ready`, from the start. The place file's timeouts hold for the login."""
+    """The longest wait for `ready`, from the start. The place file's timeouts apply to the login."""
     loader: _Pattern = r"^\W*(?:U-Boot (?:[ST]PL )?[\d(]|barebox \d|GNU GRUB)"
     """What the boot loader prints first, as a regular expression."""
     kernel: _Pattern = r"Starting kernel|Booting Linux|Linux version \d"
+    """What the console prints when the kernel starts, as a regular expression."""
 
     def conduct(self, board: Site) -> Measurement:
         stopwatch = Stopwatch(self.power, self.loader, self.kernel, self.ready, amount(self.timeout, "s"))

@@ -44,26 +44,32 @@ BoardPath = Annotated[str, AfterValidator(_absolute)]
 
 
 class Fio(Workload):
+    """Measures the latency and the rate of storage, with fio. Give `folder` or `path`."""
+
     tool: ClassVar[str] = "fio"
 
     folder: BoardPath | None = None
-    """fio makes a new file there, which is removed afterwards."""
+    """A folder on the board. fio makes a new file there, which is removed afterwards."""
     path: BoardPath | None = None
     """A file or a block device that exists. It is only read, unless `overwrite` is set."""
     overwrite: StrictBool = False
     """Allows writing to `path`, which destroys its data."""
     pattern: Literal["read", "write", "randread", "randwrite", "readwrite", "randrw"] = "randread"
+    """Whether requests read, write or do both, in order or at random."""
     duration: Duration = "10 s"
+    """How long fio runs, in whole seconds."""
     block_size: Size = "4 KiB"
+    """The size of each request."""
     size: Size | None = None
-    """How much is used: 64 MiB in a `folder`, or all of a `path`, unless given."""
+    """How much of the storage is used. By default, 64 MiB in a `folder`, or all of a `path`."""
     depth: int = Field(1, strict=True, ge=1, le=4096)
     """Requests that each job keeps in flight."""
     jobs: int = Field(1, strict=True, ge=1, le=256)
+    """How many threads send requests. Their figures are added up."""
     direct: StrictBool = True
     """Bypasses the page cache."""
     fsync: Positive | None = None
-    """After every so many writes. Gives `sync.latency`."""
+    """Calls fsync after this many writes, and gives `sync.latency`."""
     in_memory: StrictBool = False
     """Accepts a file system that is no disk, such as tmpfs."""
 

@@ -23,11 +23,14 @@ _VERIFY_EVERY = 30.0
 
 
 class InterruptLatency(Workload):
+    """Measures the time from a generator's edge on one pin to the board's answer on another pin."""
+
     tool = "interrupt-latency"
 
     edges: Positive = 10_000
-    """At least so many."""
+    """The least number of edges to measure."""
     frequency: Frequency = "1 kHz"
+    """How often the generator sends an edge."""
     histogram: Duration = "100 us"
     """How far the histogram reaches. It is raised to cover the limits that are known before the run."""
 

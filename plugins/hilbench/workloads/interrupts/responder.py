@@ -28,18 +28,23 @@ _THREADED_RUNS = f"/sys/module/{MODULE}/parameters/threaded_runs"
 
 
 class Line(Settings):
+    """One GPIO line."""
+
     chip: Annotated[str, StringConstraints(pattern=r"^[\w.:@/-]+$")]
-    """Its label, as `gpiodetect` shows it in brackets."""
+    """The GPIO chip's label, as `gpiodetect` shows it in brackets."""
     line: Count
+    """The line's offset on that chip."""
 
 
 class Wiring(Settings):
     """The target's option `irq`."""
 
     input: Line
+    """The pin that the generator drives."""
     output: Line
+    """The pin on which the board answers."""
     module: str | None = None
-    """One built for the board's kernel, or `installed` if its image has one. Otherwise it is built there."""
+    """A module file built for the board's kernel, or `installed`. By default it is built on the board."""
 
 
 @contextmanager

@@ -38,17 +38,20 @@ _REMEDIES = {
 
 
 class Iperf3(Workload):
-    """Each receiver is a process with one socket."""
+    """Measures how fast the board receives TCP data from its peer, with iperf3."""
 
     tool: ClassVar[str] = "iperf3"
 
     duration: Duration
+    """How long the peer sends, in whole seconds."""
     receivers: int = Field(1, strict=True, ge=1, le=128)
+    """How many processes receive on the board. Each has one socket."""
     write_size: Size | None = None
+    """The size of each write, up to 1 MiB. iperf3's default is 128 KiB."""
     socket_buffer: Size | None = None
-    """At both ends. Left out, the kernels size the buffers as they go."""
+    """The socket buffer at both ends. By default, the kernels adjust the buffers themselves."""
     bitrate: DataRate | None = None
-    """For each receiver. Left out, as much as will go."""
+    """The rate for each receiver. By default there is no limit."""
     port: int = Field(5201, strict=True, ge=1, le=65000)
     """The peer listens on the first free ports from here."""
 
@@ -61,7 +64,7 @@ class Iperf3(Workload):
         return self
 
     def fitted(self, board: Site) -> Self:
-        """The same, with no larger a socket buffer than both ends allow. The record shows what was used."""
+        """Returns a copy whose socket buffer `board` and its peer allow. The record shows what was used."""
         if self.socket_buffer is None:
             return self
         limit = min(_buffer_limit(end) or _USUAL_BUFFER_LIMIT for end in (board, board.peer))

@@ -35,17 +35,22 @@ _REMEDIES = {
 
 
 class Ping(Workload):
+    """Measures round trips and packet loss, with the board's ping."""
+
     tool: ClassVar[str] = "ping"
 
     to: str | None = None
-    """An address or a host's name. The board's peer unless given."""
+    """An address or a host name. By default, the board's peer."""
     duration: Duration | None = None
-    """Ten seconds unless this or `count` is given. It is sent as a count: the duration over the interval."""
+    """How long to ping: 10 s unless `count` is given. It is turned into a count of requests."""
     count: Positive | None = None
+    """How many requests to send, in place of `duration`."""
     interval: Duration = "20 ms"
+    """The time between requests, in whole milliseconds."""
     size: Size = "56 B"
-    """Of each request's data."""
+    """The size of each request's data."""
     interface: str | None = Field(None, pattern=r"^\w[\w.:@-]*$")
+    """The name or address of the board's interface to use. By default, the routes decide."""
 
     @field_validator("to")
     @classmethod

@@ -25,17 +25,20 @@ _REPORT = "junit.xml"
 
 
 class LaunchTest(Workload):
-    """Its metrics count the cases: `cases.passed`, `cases.failed`, `cases.error` and `cases.skipped`."""
+    """Runs a launch_testing file on the board, and counts its cases by outcome."""
 
     tool: ClassVar[str] = "launch_test"
 
     file: Path
-    """On the host, or with `package`, within that package's share folder on the board."""
+    """The test file on the host. With `package`, its path within that package's share folder."""
     package: Word | None = None
+    """The package on the board that has the file."""
     arguments: dict[Word, str | bool | int | float] = {}
+    """Launch arguments, by name."""
     timeout: Duration = "5 min"
+    """The longest time that the whole file may take."""
     deliver: Callable[[Sequence[Case]], object] | None = Field(None, exclude=True)
-    """Receives the cases, also those of an invalid run."""
+    """A function that receives the cases, also those of an invalid run."""
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         ros = Ros.of(board)

@@ -33,17 +33,25 @@ _WINDOW = 'pids=$(cat ../*/pid) && kill -USR1 $pids && sleep "$1" && kill -USR2 
 
 
 class Pipeline(RosWorkload):
-    """`latency` runs from the camera's stamp to the control node. `cpu` covers all the processes."""
+    """Measures hilbench's example robot pipeline.
+
+    `latency` runs from the camera's stamp to the control node. `cpu` covers all the processes.
+    """
 
     tool: ClassVar[str] = "pipeline"
 
     variant: Variant = Variant()
+    """The middleware settings."""
     processes: Literal[1, 5] = 1
+    """Whether the nodes share one process, or run in five."""
     duration: Duration = "10 s"
+    """The length of the window."""
     warm_up: Duration = "1 s"
+    """How long the nodes run before the window opens."""
     least_rate: Share = "95 %"
-    """Of each topic's nominal rate. A pipeline that falls behind looks cheaper than it is."""
+    """The run is invalid if a topic delivers less than this share of its nominal rate."""
     record: Recorder | None = None
+    """A recorder to run beside the nodes."""
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

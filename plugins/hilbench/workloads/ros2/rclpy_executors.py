@@ -39,16 +39,20 @@ class _Report(RunReport):
 
 
 class RclpyExecutor(RosWorkload):
-    """Each of `pairs` talkers sends the time to a listener of its own, at the variant's rate."""
+    """Measures an rclpy executor, with talkers and listeners in one Python process."""
 
     tool: ClassVar[str] = "executors"
 
     variant: Variant = Variant()
+    """The middleware settings, with the executor and the rate."""
     pairs: Positive = 4
+    """How many talkers there are. Each sends the time to a listener of its own."""
     duration: Duration = "10 s"
+    """The length of the window."""
     warm_up: Duration = "1 s"
+    """How long messages flow before the window opens."""
     least_rate: Share = "95 %"
-    """Of the rate asked for. An executor that falls behind looks cheaper than it is."""
+    """The run is invalid if the executor reaches less than this share of the variant's rate."""
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

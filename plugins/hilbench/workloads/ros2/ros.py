@@ -29,7 +29,7 @@ _OPEN: dict[int, "Ros"] = {}
 
 
 class Ros:
-    """ROS 2 on one board, for one test. A context manager."""
+    """ROS 2 on one board, for one test. The `ros` fixture gives it."""
 
     def __init__(self, site: Site, *, peer_of: "Ros | None" = None) -> None:
         self.site = site
@@ -84,10 +84,10 @@ class Ros:
     ) -> Package:
         """Builds a package or workspace on the board, and lays it over the installation for this test.
 
-        `source` is a folder on the host, or the name of a package that comes with hilbench; the
-        target's option `ros_prebuilt` may hold a build of that.
-        With `prebuilt`, it is an install folder that was built for the board.
-        `packages` selects some of a workspace's, with all that they depend on.
+        `source` is a folder on the host, or the name of a package that comes with hilbench; the target's
+        option `ros_prebuilt` may hold a build of that. With `prebuilt`, `source` is an install folder that
+        was built for the board. `packages` selects some of a workspace's packages, with all that they depend
+        on. `cmake_arguments` go to every package.
         """
         self._restore_after_reboot()
         again = partial(self.deploy, source, prebuilt=prebuilt, packages=packages)
@@ -114,7 +114,7 @@ class Ros:
         return package
 
     def executable(self, package: str, name: str) -> str:
-        """The path that `ros2 run PACKAGE NAME` would start."""
+        """Returns the path of the program that `ros2 run` would start for `package` and `name`."""
         prefix = self._environment().packages.get(package)
         if prefix is None:
             raise InvalidMeasurement(f"{self.site.name} has no package {package}; install or deploy it")
@@ -158,7 +158,7 @@ class Ros:
         )
 
     def run(self, command: str | Sequence[str], *, timeout: float = 60, check: bool = True) -> Completed:
-        """As `board.run`, in the test's ROS environment and domain."""
+        """Runs `command` in the test's ROS environment. See `Board.run` for `timeout` and `check`."""
         argv = ["sh", "-c", command] if isinstance(command, str) else command
         return self.site.run(self.stage().argv(argv), timeout=timeout, check=check)
 

@@ -38,20 +38,32 @@ def _allocator(name: str) -> str:
 
 
 class Variant(Settings):
-    """What is left out is the workload's or the middleware's default. What is given must take effect."""
+    """The middleware settings of a ROS 2 workload.
+
+    A setting that is left out keeps the default of the workload or the middleware. A setting that is given
+    must take effect, or the measurement is invalid.
+    """
 
     rmw: Annotated[str, AfterValidator(_rmw)] | None = None
+    """`fastdds`, `cyclonedds`, or the full name of any RMW, such as `rmw_zenoh_cpp`."""
     transport: Literal["intra-process", "loaned", "shm", "udp"] | None = None
-    """`loaned` is zero-copy through shared memory; `shm` copies through it."""
+    """How messages travel. `loaned` is zero-copy through shared memory, and `shm` copies through it."""
     executor: Literal["single", "multi", "static", "events"] | None = None
+    """The kind of executor."""
     threads: Positive | None = None
-    """Of the multi-threaded executor."""
+    """How many threads the multi-threaded executor has."""
     allocator: Annotated[str, AfterValidator(_allocator)] | None = None
+    """`libc`, `tcmalloc`, `jemalloc`, or a library to preload."""
     reliability: Literal["reliable", "best-effort"] | None = None
+    """The QoS reliability at both ends."""
     depth: Positive | None = None
+    """The QoS history depth at both ends."""
     size: Size | None = None
+    """The size of each message."""
     rate: Frequency | None = None
+    """How often a message is published."""
     subscribers: Positive | None = None
+    """How many subscribers receive each message."""
     fragment: Size | None = None
     """The largest UDP datagram."""
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str | None] = {}
@@ -78,7 +90,7 @@ class Variant(Settings):
         return self
 
     def but(self, **changes: Any) -> "Variant":
-        """A copy with these settings changed."""
+        """Returns a copy with `changes` made to its settings, as in `variant.but(size="4 MiB")`."""
         return Variant(**{**self.model_dump(), **changes})
 
     def require_only(self, *axes: str, by: str) -> None:

@@ -24,19 +24,24 @@ from hilbench.workloads.thread_span import Placement
 
 
 class Cyclictest(LoopingProgram):
+    """Measures how late a real-time thread wakes from a periodic sleep."""
+
     tool = "cyclictest"
     periodic = True
     marks_trace = True
 
     interval: Microseconds = "1 ms"
+    """The period of each thread, in whole microseconds."""
     priority: Priority = 99
+    """The threads' SCHED_FIFO priority."""
     cpu: Count | Cpus | None = None
-    """One CPU or several, which the threads take in turn. The board's last ones unless given."""
+    """One CPU or several, which the threads take in turn. By default, the board's last CPUs."""
     threads: Threads | None = None
-    """One for each CPU unless given."""
+    """How many threads measure. By default, one for each CPU in `cpu`."""
     histogram: Microseconds = "10 ms"
     """How far the histogram reaches. It is raised to cover the limits that are known before the run."""
     lock_memory: bool = False
+    """Locks the program's memory with `mlockall`."""
 
     @property
     def loop_seconds(self) -> float:

@@ -24,13 +24,15 @@ _SPIKE = re.compile(r"Trace threshold \(\d+ us\) triggered .*with (\d+(?:\.\d+)?
 
 
 class Oslat(RtProgram):
+    """Measures how long the system interrupts a thread that spins in a loop."""
+
     tool = "oslat"
     marks_trace = True
 
     cpu: Count | Cpus | None = None
-    """One CPU or several, with a loop on each. The board's last unless given."""
+    """One CPU or several, with a loop on each. By default, the board's last CPU."""
     priority: Priority | None = None
-    """With one, the loop runs under SCHED_FIFO and starves all else on its CPU."""
+    """Runs the loop under SCHED_FIFO with this priority, which starves all else on its CPU."""
 
     def plan(self, board: Site, needs: Needs) -> Plan:
         tool = board.tool(self.tool)

@@ -15,11 +15,13 @@ class PairProgram(LoopingProgram):
     marks_trace = True
 
     interval: Microseconds = "1 ms"
+    """The time between wake-ups, in whole microseconds."""
     priority: Priority = 99
+    """The first pair's SCHED_FIFO priority."""
     cpu: Count | None = None
-    """The board's last unless given."""
+    """The CPU of the threads. By default, the board's last CPU."""
     pairs: Threads = 1
-    """Each later pair has one priority less and an interval 500 us longer."""
+    """How many pairs of threads. Each later pair has one priority less and an interval 500 us longer."""
 
     @property
     def loop_seconds(self) -> float:
@@ -45,24 +47,24 @@ class PairProgram(LoopingProgram):
 
 
 class Sigwaittest(PairProgram):
-    """A signal."""
+    """Measures how long one thread takes to wake another with a signal."""
 
     tool = "sigwaittest"
 
 
 class Svsematest(PairProgram):
-    """A System V semaphore."""
+    """Measures how long one thread takes to wake another with a System V semaphore."""
 
     tool = "svsematest"
 
 
 class Ptsematest(PairProgram):
-    """A POSIX threads mutex."""
+    """Measures how long one thread takes to wake another with a POSIX threads mutex."""
 
     tool = "ptsematest"
 
 
 class Pmqtest(PairProgram):
-    """A POSIX message queue."""
+    """Measures how long one thread takes to wake another with a POSIX message queue."""
 
     tool = "pmqtest"

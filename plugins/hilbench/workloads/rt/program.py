@@ -56,7 +56,7 @@ Threads = Annotated[int, Field(strict=True, ge=1, le=255)]
 
 class RtProgram(Workload):
     duration: Seconds | None = None
-    """Ten seconds unless given."""
+    """How long the tool runs, in whole seconds. By default, 10 s."""
 
     @property
     def seconds(self) -> int:
@@ -117,6 +117,7 @@ class LoopingProgram(RtProgram):
     """Runs for a duration, or for a number of loops."""
 
     loops: Annotated[int, Field(strict=True, ge=1, le=_INT_MAX)] | None = None
+    """How many loops to run, in place of `duration`."""
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -19,15 +19,19 @@ _STOPPING_THE_TRACE = f'"$@" || exit; ! grep -q "exceeded trace limit" stdout ||
 
 
 class Signaltest(LoopingProgram):
+    """Measures how long a signal takes to go round a ring of threads."""
+
     tool = "signaltest"
     marks_trace = True
 
     priority: Priority = 99
+    """The threads' SCHED_FIFO priority."""
     cpu: Count | None = None
-    """The board's last unless given."""
+    """The CPU of the threads. By default, the board's last CPU."""
     threads: Annotated[Threads, Field(ge=2)] = 2
-    """The latency is that of the whole ring, so it grows with this."""
+    """How many threads the ring has. The latency covers the whole ring, so it grows with this number."""
     lock_memory: bool = False
+    """Locks the program's memory with `mlockall`."""
 
     @property
     def loop_seconds(self) -> float:

@@ -37,14 +37,19 @@ _REMEDIES = {
 
 
 class Timerlat(Workload):
+    """Measures how late a timer's interrupt and its thread are, with `rtla timerlat`."""
+
     tool: ClassVar[str] = "rtla"
     periodic: ClassVar[bool] = True
 
     duration: Seconds = "10 s"
+    """How long the tool runs, in whole seconds."""
     interval: Microseconds = "1 ms"
+    """The timer's period, in whole microseconds."""
     priority: Priority = 95
+    """The threads' SCHED_FIFO priority."""
     cpu: Count | Cpus | None = None
-    """One CPU or several, each with a thread. The board's last one unless given."""
+    """One CPU or several, each with a thread. By default, the board's last CPU."""
     histogram: Microseconds = "10 ms"
     """How far the histogram reaches. It is raised to cover the limits that are known before the run."""
 

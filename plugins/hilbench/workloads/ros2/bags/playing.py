@@ -39,21 +39,22 @@ _MANY_PUBLISHERS = ("/tf", "/tf_static", "/diagnostics")
 
 
 class Bag(Settings):
-    """Each window gets the same messages, from the bag's start."""
+    """A recording that is played as the input of `Nodes`. Each window gets it from its start."""
 
     path: HostPath
     """On the host: a rosbag2 folder, or its .mcap or .db3 file."""
     topics: tuple[TopicName, ...] = ()
-    """Each needs a subscriber among the nodes. Without any, all topics are played."""
+    """The topics to play; by default, all. Each named topic needs a subscriber among the nodes."""
     rate: float = Field(1, ge=0.001, le=1000)
-    """2 plays it twice as fast."""
+    """The speed, as a factor: 2 plays the bag twice as fast."""
     loop: bool = False
+    """Starts the bag again when it ends."""
     fresh_stamps: bool = False
     """Sets each message's stamp to the moment at which it is published."""
     skip: Duration | None = None
-    """Of the bag's start. Latched messages from that part are still played."""
+    """Leaves out this much of the bag's start. Latched messages from that part are still played."""
     during_warm_up: bool = True
-    """Off for nodes that must not see the bag's start twice."""
+    """Also plays the bag during the warm-up. Use False if nodes must see each message once."""
     tolerance: Duration = "50 ms"
     """If any message of the window is published later than this, the run is invalid."""
 

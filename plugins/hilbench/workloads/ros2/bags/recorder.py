@@ -54,17 +54,18 @@ class _Metadata(Shape):
 
 
 class Recorder(Settings):
-    """The bag is removed afterwards."""
+    """Runs `ros2 bag record` during the window, and measures its cost. The bag is removed afterwards."""
 
     topics: tuple[TopicName, ...] = Field(min_length=1)
+    """The topics to record."""
     storage: Annotated[str, Field(pattern=r"^\w+$")] | None = None
-    """`mcap` or `sqlite3`. Otherwise the distribution's default."""
+    """`mcap` or `sqlite3`. By default, the ROS distribution decides."""
     folder: Annotated[str, Field(pattern=r"^/")] | None = None
-    """On the disk that the robot records to. Otherwise the board's work folder."""
+    """A folder on the disk that the robot records to. By default, the board's work folder."""
     arguments: tuple[str, ...] = ()
     """More options of `ros2 bag record`, such as those for compression."""
     least_rate: Share = "95 %"
-    """Of each topic's messages. A recorder that drops them looks cheaper than it is."""
+    """The run is invalid if the bag has less than this share of a topic's messages."""
 
     def job(self, ros: Ros, stage: Stage) -> RosJob:
         """It belongs after the jobs that wait for the topics to flow."""

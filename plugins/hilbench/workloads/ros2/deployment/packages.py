@@ -35,19 +35,20 @@ _LINK_PARTS = (
 
 @dataclass(frozen=True)
 class Package:
-    """A deployed package or workspace."""
+    """A package or workspace on the board, as `Ros.deploy` returns it."""
 
     name: str
-    """Its folder's."""
+    """The name of its folder."""
     prefix: str
     """Where it is installed on the board."""
     digest: str
     """The SHA-256 of its files on the host."""
     origin: Literal["built", "board", "cache", "prebuilt"]
-    """`board`: it was there already. `cache`: the host had an earlier build."""
+    """Where the build came from. `board`: it was there already. `cache`: the host had an earlier build."""
     built: tuple[str, ...] = ()
     """The packages that had to be built this time."""
     cmake_arguments: tuple[str, ...] = ()
+    """The CMake arguments that it was built with."""
 
     @property
     def identity(self) -> str:

@@ -79,30 +79,39 @@ class _Ending(Shape):
 
 
 class Nodes(RosWorkload):
-    """Deploy their workspace first, with `ros.deploy`, unless they are installed on the board."""
+    """Measures your own ROS 2 nodes: their topics, the paths through them, and their cost.
+
+    Deploy their workspace first with `ros.deploy`, unless they are installed on the board.
+    """
 
     tool: ClassVar[str] = "nodes"
 
     start: tuple[Node | LaunchFile, ...] = ()
+    """The nodes and launch files to start."""
     watch: tuple[Topic, ...] = Field((), max_length=_MOST_TOPICS)
+    """The topics whose rate, jitter and latency are measured."""
     variant: Variant = Variant()
-    """Its `size` is that of the largest message, for which shared memory is laid out."""
+    """The middleware settings. Set its `size` to the largest message, to size the shared memory."""
     duration: Duration
+    """The length of the window, in whole seconds."""
     warm_up: Duration = "1 s"
-    """From the moment at which every watched topic has a publisher."""
+    """The time before the window opens, counted from when every watched topic has a publisher."""
     timeout: Duration = "60 s"
-    """The longest wait for that moment."""
+    """The longest wait for those publishers."""
     least_rate: Share | None = None
-    """Of the rate of each topic that has a period: 90 % unless given. With less, the run is invalid."""
+    """The share of its rate that each topic with a `period` must reach. By default, 90 %."""
     running: Running | None = None
+    """Nodes that already run on the board, to measure beside those in `start` or in their place."""
     play: Bag | None = None
+    """A bag to play as the nodes' input."""
     record: Recorder | None = None
+    """A recorder to run beside the nodes."""
     paths: dict[PathName, PathTopics] = {}
-    """Each is the topics that a message passes, in order."""
+    """For each path's name, the topics that a message passes, in order."""
     trace: bool | None = None
-    """True requires the tracer, as paths do, and False leaves it out. Otherwise it runs where it can."""
+    """True requires the tracer, as `paths` does, and False leaves it out. By default it runs if it can."""
     follow_for: Duration = "1 s"
-    """With paths or trace=True, the nodes run on for so long, to finish what the window began."""
+    """With `paths` or `trace=True`, how long the nodes run on to finish what the window began."""
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

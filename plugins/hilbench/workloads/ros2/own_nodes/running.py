@@ -68,14 +68,14 @@ def read_processes(listing: str) -> list[RosProcess]:
 
 
 class Running(Settings):
-    """The ROS 2 processes that meet all that is given."""
+    """Selects ROS 2 processes that already run on the board. They must match every given setting."""
 
     service: Annotated[str, Field(pattern=r"^[^/\s]+$")] | None = None
-    """A systemd unit."""
+    """The systemd unit that the processes belong to."""
     programs: tuple[str, ...] = ()
     """The names of executables or scripts. Each must be running."""
     domain: Annotated[int, Field(strict=True, ge=0, le=232)] | None = None
-    """Their ROS_DOMAIN_ID."""
+    """The `ROS_DOMAIN_ID` of the processes."""
 
     @model_validator(mode="after")
     def _names_some(self) -> Self:

@@ -17,23 +17,30 @@ _VARIANT_DECIDES = re.compile("LD_PRELOAD|RMW_IMPLEMENTATION|ROS_DOMAIN_ID|HILBE
 
 
 class Node(Settings):
-    """A program, as `ros2 run` would start it. The board needs no ros2cli for this."""
+    """A program to start, as `ros2 run` would. The board needs no ros2cli for this."""
 
     package: Word
+    """The package that has the program."""
     executable: Word
+    """The program's name in that package."""
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
-    """Renames the node. Its process has this name in the metrics, or else the executable's."""
+    """Renames the node. Metrics call its process by this name, or else by `executable`."""
     parameters: dict[Word, JsonValue] = {}
-    """Nested as in a parameter file: `{"roi": {"x": 1}}` sets `roi.x`."""
+    """ROS parameters, nested as in a parameter file: `{"roi": {"x": 1}}` sets `roi.x`."""
     remap: dict[Word, Word] = {}
+    """Remapping rules, from the old name to the new name."""
     arguments: tuple[str, ...] = ()
+    """More command-line arguments for the program."""
     namespace: Annotated[str, Field(pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*/?)*$", min_length=1)] | None = None
+    """The node's namespace."""
     parameter_files: tuple[HostPath, ...] = ()
-    """On the host. A later one wins, and `parameters` win over all."""
+    """Parameter files on the host. A later file wins, and `parameters` wins over all files."""
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
+    """Environment variables for this node alone."""
     priority: Priority | None = None
-    """Under SCHED_FIFO."""
+    """Runs the node under SCHED_FIFO with this priority."""
     cpus: tuple[Count, ...] = ()
+    """The CPUs that the node may run on."""
 
     @field_validator("env")
     @classmethod
@@ -101,8 +108,11 @@ class LaunchFile(Settings):
     """A launch file of a package, started with `ros2 launch`."""
 
     package: Word
+    """The package that has the launch file."""
     file: Word
+    """The launch file's name in that package."""
     arguments: dict[Word, str | bool | int | float] = {}
+    """Launch arguments, by name."""
     may_finish: tuple[str, ...] = ()
     """Programs of the launch file that do one job and exit with status 0."""
 

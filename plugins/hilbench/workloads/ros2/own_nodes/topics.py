@@ -26,14 +26,16 @@ _EDGE_SECONDS = 0.25
 
 
 class Topic(Settings):
+    """A topic for `Nodes` to watch. It may have any message type."""
+
     name: TopicName
-    """In full, as in /imu/raw."""
+    """The topic's full name, as in `/imu/raw`."""
     period: Duration | None = None
-    """The topic must deliver it, and `jitter.max` is measured from it. Otherwise from the mean period."""
+    """The period that the topic must keep. `jitter.max` is measured from it, or else from the mean."""
     deadline: Duration | None = None
     """The longest gap allowed between two messages."""
     latency: bool = True
-    """Off for a topic whose header stamp is not the time at which its data arose."""
+    """Use False if the topic's header stamp is not the time at which its data arose."""
 
     def flags(self) -> list[str]:
         times = {"--period": self.period, "--deadline": self.deadline}

@@ -58,17 +58,20 @@ class _PerfTestPlan(Plan):
 
 
 class PerfTest(RosWorkload):
-    """What the variant leaves out is as in the RDK's manual: 4 MiB at 100 Hz, reliable, 10 deep."""
+    """Measures one topic with `perf_test`, from the package performance_test."""
 
     tool: ClassVar[str] = "perf_test"
 
     variant: Variant = Variant()
+    """The middleware settings. By default as in the RDK's manual: 4 MiB at 100 Hz, reliable, depth 10."""
     duration: Duration = "30 s"
+    """How long the measured part of the run lasts."""
     warm_up: Duration = "2 s"
+    """How long messages flow before they count."""
     processes: Literal[1, 2] = 1
     """With 2, the publisher has a process of its own."""
     least_rate: Share = "90 %"
-    """Of the rate asked for, at the publisher."""
+    """The run is invalid if the publisher sends less than this share of the variant's rate."""
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

@@ -25,26 +25,29 @@ from hilbench.workloads.settings import Duration, amount
 from hilbench.workloads.site import Site
 
 SIZES = ("256 B", "1 KiB", "4 KiB", "16 KiB", "64 KiB", "256 KiB", "1 MiB", "4 MiB")
-"""Those of the probe's fixed-size messages."""
+"""The message sizes that `Probe` can send, unless it is `unbounded`."""
 _DEFAULTS = {"size": "256 B", "rate": "100 Hz", "reliability": "reliable", "depth": 10, "subscribers": 1}
 _UNBOUNDED_SIZES = range(256, 64 * 2**20 + 1)
 _MOST_SUBSCRIBERS = 64
 
 
 class Probe(RosWorkload):
-    """Latency, loss and cost of one topic. `latency[N]` is the Nth subscriber's."""
+    """Measures the latency, loss and cost of one topic. `latency[N]` belongs to subscriber N."""
 
     tool: ClassVar[str] = "probe"
 
     variant: Variant = Variant()
+    """The middleware settings. By default 256 B at 100 Hz, reliable, depth 10, one subscriber."""
     duration: Duration = "5 s"
+    """The length of the window."""
     warm_up: Duration = "1 s"
+    """How long messages flow before the window opens."""
     echo: Literal["board", "peer"] | None = None
-    """Measures the round trip to an echo there, in place of the way to subscribers on the board."""
+    """Measures the round trip to an echo on the board or its peer, in place of the one-way latency."""
     unbounded: bool = False
-    """A message type of variable size, as most standard ones are."""
+    """Uses a message type of variable size, as most standard types are."""
     least_rate: Share = "95 %"
-    """A late publisher skips periods. With a smaller share of them sent, the run is invalid."""
+    """The run is invalid if the publisher sends less than this share of the variant's rate."""
 
     @model_validator(mode="after")
     def _can_be_run(self) -> "Probe":
