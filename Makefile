@@ -2,7 +2,7 @@
 PYTHON ?= python3
 export PYTHON
 
-.PHONY: demo qemu quick test test-kilted kilted test-tools install-check lint setup
+.PHONY: demo qemu quick test test-kilted kilted test-tools install-check lint dev-setup setup
 
 demo: setup
 	@scripts/with-virtual-lab.sh scripts/demo.sh
@@ -18,31 +18,37 @@ test-kilted: kilted
 		$(addprefix plugins/tests/ros2/,$(KILTED_TESTS)) plugins/tests/tracing/test_python_paths.py \
 		-n 3 --dist loadfile --no-loadscope-reorder
 
-kilted: setup
+kilted: dev-setup
 	@scripts/ros-runtime.sh --kilted
 
 # Lint, and the tests that start no board, but for those marked as exhaustive.
 quick: lint
 	@.venv/bin/pytest plugins/tests -p support.quick -m "not exhaustive" -n 3 --dist loadfile -q
 
-test-tools: setup
+test-tools: dev-setup
 	@scripts/install-test-tools.sh
 
-install-check: setup
+install-check: dev-setup
 	@scripts/with-virtual-lab.sh scripts/check-install.sh
 
 qemu: setup
+	@scripts/install-packages.sh qemu
 	@.venv/bin/hilbench qemu build
 	@.venv/bin/hilbench qemu build --debian
 
-lint: setup
+lint: dev-setup
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	scripts/check-shell.sh
 
+dev-setup: setup
+	@scripts/install-packages.sh development
+	@scripts/install-venv.sh dev
+
+# Only what the demo needs.
 setup:
-	@scripts/install-packages.sh
+	@scripts/install-packages.sh demo
 	@scripts/install-venv.sh
 	@scripts/ros-runtime.sh

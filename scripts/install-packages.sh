@@ -1,42 +1,82 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and does nothing if none is.
-# Usage: install-packages.sh [PROGRAM:PACKAGE]...
+# Usage: install-packages.sh [demo | qemu | development | PROGRAM:PACKAGE]...
 set -eu
 
-missing=
+# Under `make -j`, a second run waits here and then sees what the first has installed.
+exec 9<"$0"
+flock 9
+
+missing='' wants_perf='' wants_ros1=''
 want() { case "$missing " in *" $1 "*) ;; *) missing="$missing $1" ;; esac }
 
-# A virtual board sees the host's /usr alone, so these must be there.
-for pair in busybox:busybox bwrap:bubblewrap cyclictest:rt-tests dropbear:dropbear-bin ip:iproute2 \
-    iperf3:iperf3 mount:mount ps:procps ser2net:ser2net ssh:openssh-client stress:stress stress-ng:stress-ng \
-    sudo:sudo fio:fio ping:iputils-ping; do
-    [ -x "/usr/bin/${pair%:*}" ] || [ -x "/usr/sbin/${pair%:*}" ] || want "${pair#*:}"
-done
-for pair in git:git java:default-jre-headless npm:npm shellcheck:shellcheck "$@"; do
-    command -v "${pair%:*}" >/dev/null || want "${pair#*:}"
-done
-[ -x .venv/bin/pip ] || "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || want python3-venv
+on_host() {
+    for pair; do
+        command -v "${pair%:*}" >/dev/null || want "${pair#*:}"
+    done
+}
 
-# ROS 2 packages are built on the virtual board, and some variants preload tcmalloc.
-if command -v apt-get >/dev/null; then
-    for pair in /usr/bin/cmake:cmake /usr/bin/g++:g++ /usr/bin/make:make /usr/bin/python3-config:python3-dev \
-        /usr/include/openssl/ssl.h:libssl-dev /usr/lib/python3/dist-packages/em.py:python3-empy; do
+# A virtual board sees the host's /usr alone, so these must be there.
+on_board() {
+    for pair; do
+        [ -x "/usr/bin/${pair%:*}" ] || [ -x "/usr/sbin/${pair%:*}" ] || want "${pair#*:}"
+    done
+}
+
+# Without apt, hilbench goes on without these files, and the tests that need them skip.
+with_apt() {
+    command -v apt-get >/dev/null || return 0
+    for pair; do
         [ -e "${pair%:*}" ] || want "${pair#*:}"
     done
-    /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || want python3-venv
-    set -- /usr/lib/*/libtcmalloc_minimal.so.4 /usr/lib64/libtcmalloc_minimal.so.4
-    [ -e "$1" ] || [ -e "$2" ] || want libtcmalloc-minimal4
+}
 
-    [ -x /usr/bin/qemu-system-aarch64 ] || want qemu-system-arm
-    [ -x /usr/bin/fakeroot ] || want fakeroot
-    [ -x /usr/sbin/mke2fs ] || [ -x /sbin/mke2fs ] || want e2fsprogs
+want_demo() {
+    on_board busybox:busybox bwrap:bubblewrap cyclictest:rt-tests dropbear:dropbear-bin ip:iproute2 \
+        iperf3:iperf3 mount:mount ssh:openssh-client stress:stress
+    # npm fetches Allure, which runs on Java.
+    on_host java:default-jre-headless npm:npm
+    [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || want python3-venv
+
+    # ROS 2 packages are built on the virtual board, and some variants preload tcmalloc.
+    with_apt /usr/bin/cmake:cmake /usr/bin/g++:g++ /usr/bin/make:make /usr/bin/python3-config:python3-dev \
+        /usr/include/openssl/ssl.h:libssl-dev /usr/lib/python3/dist-packages/em.py:python3-empy
+    if command -v apt-get >/dev/null; then
+        /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || want python3-venv
+        set -- /usr/lib/*/libtcmalloc_minimal.so.4 /usr/lib64/libtcmalloc_minimal.so.4
+        [ -e "$1" ] || [ -e "$2" ] || want libtcmalloc-minimal4
+    fi
+    wants_ros1=yes
+}
+
+want_qemu() {
+    with_apt /usr/bin/qemu-system-aarch64:qemu-system-arm /usr/bin/fakeroot:fakeroot /sbin/mke2fs:e2fsprogs
+}
+
+# What lint and hilbench's own tests need beyond the demo.
+want_development() {
+    on_board fio:fio ping:iputils-ping ps:procps ser2net:ser2net stress-ng:stress-ng sudo:sudo
+    on_host git:git shellcheck:shellcheck
+    want_qemu
     # One compiler for both the meter's firmware and the arm64 kernel module.
-    [ -x /usr/bin/clang ] || want clang
-    [ -x /usr/bin/ld.lld ] || want lld
-fi
+    with_apt /usr/bin/clang:clang /usr/bin/ld.lld:lld
+    wants_perf=yes
+}
+
+for argument; do
+    case $argument in
+    demo | qemu | development) "want_$argument" ;;
+    *:*) on_host "$argument" ;;
+    *)
+        echo "Unknown group '$argument'. Name demo, qemu, development or PROGRAM:PACKAGE." >&2
+        exit 2
+        ;;
+    esac
+done
 
 # perf is optional: Ubuntu has it only for its own kernels.
 installable_perf() {
+    [ -n "$wants_perf" ] || return 0
     /usr/bin/perf --version >/dev/null 2>&1 && return
     for package in "linux-tools-$(uname -r)" linux-perf; do
         if apt-get --simulate install "$package" 2>/dev/null | grep -q "^Inst $package "; then
@@ -48,6 +88,7 @@ installable_perf() {
 
 # ROS 1 is optional too: the newest releases no longer have it.
 installable_ros1() {
+    [ -n "$wants_ros1" ] || return 0
     [ -e /usr/include/ros/ros.h ] && [ -x /usr/bin/rosmaster ] && return
     set -- libroscpp-dev libstd-msgs-dev python3-rosmaster
     ! apt-get --simulate install "$@" 2>/dev/null | grep -q "^Inst " || echo " $*"
@@ -75,7 +116,7 @@ else
 fi
 
 apt_get() {
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -q -y -o DPkg::Lock::Timeout=300 --no-install-recommends "$@"
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -q -y -o DPkg::Lock::Timeout=300 --no-install-recommends "$@" 9<&-
 }
 
 # One dead third-party source fails the update, though the packages may still install.

@@ -1,8 +1,14 @@
 #!/bin/sh
 # Brings .venv/ up to date: the package, its pinned dependencies, and Allure.
+# Usage: install-venv.sh [EXTRA], where EXTRA is one of pyproject.toml's optional dependency groups.
 set -eu
+extra=${1-}
 python=${PYTHON:-python3}
 allure_version=2.46.2
+
+# Under `make -j`, two runs of pip must not write to .venv/ at once.
+exec 9<"$0"
+flock 9
 
 if [ ! -x .venv/bin/pip ]; then
     if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
@@ -12,14 +18,15 @@ if [ ! -x .venv/bin/pip ]; then
     "$python" -m venv .venv
 fi
 
+stamp=.venv/installed${extra:+-$extra}
 wanted=$(cat pyproject.toml constraints.txt | cksum)
-if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
-    echo "Installing hilbench and its dependencies into .venv/"
+if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+    echo "Installing hilbench and its ${extra:+$extra }dependencies into .venv/"
     .venv/bin/pip install --quiet --disable-pip-version-check --no-compile \
-        --constraint constraints.txt --editable '.[dev]'
+        --constraint constraints.txt --editable ".${extra:+[$extra]}"
     # pip would use one core, and spend half of the time on the packages' own tests.
     .venv/bin/python -m compileall -qq -j 0 -x /tests/ .venv/lib || true
-    echo "$wanted" >.venv/installed
+    echo "$wanted" >"$stamp"
 fi
 
 # The link leads past npm's wrapper, so Allure runs on Java alone, whatever the age of Node.

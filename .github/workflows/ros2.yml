@@ -38,8 +38,8 @@ jobs:
 
       - name: Install hilbench
         run: |
-          scripts/install-packages.sh
-          scripts/install-venv.sh
+          scripts/install-packages.sh demo development
+          scripts/install-venv.sh dev
 
       - name: Check that no test will skip for a missing part of ROS 2
         run: |

@@ -1,5 +1,6 @@
 """The scripts behind `make`, with recording stand-ins for the programs that they call."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -36,7 +37,7 @@ def project(tmp_path):
             return done.returncode, done.stdout
 
     (tmp_path / "bin").mkdir()
-    for tool in "env", "grep", "mkdir", "rm", "uname":
+    for tool in "cat", "cksum", "env", "flock", "grep", "mkdir", "readlink", "rm", "uname":
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
     made = Project()
     made.become_user()
@@ -53,12 +54,12 @@ def apt_host(project):
 def test_nothing_is_installed_when_all_is_there(apt_host):
     apt_host.stand_in("bin/shellcheck")
     apt_host.stand_in("bin/sudo")
-    assert apt_host.run("install-packages.sh") == (0, "")
+    assert apt_host.run("install-packages.sh", "demo", "development") == (0, "")
 
 
 def test_sudo_is_announced_and_installs_only_what_is_missing(apt_host):
     apt_host.stand_in("bin/sudo")
-    status, output = apt_host.run("install-packages.sh")
+    status, output = apt_host.run("install-packages.sh", "demo", "development")
     announcement, update, install = output.splitlines()
     assert (status, announcement) == (0, "Using sudo to install system packages: shellcheck")
     assert update.startswith("CALLED sudo")
@@ -66,9 +67,52 @@ def test_sudo_is_announced_and_installs_only_what_is_missing(apt_host):
 
 
 def test_without_sudo_the_command_for_root_is_shown(apt_host):
-    status, output = apt_host.run("install-packages.sh")
+    status, output = apt_host.run("install-packages.sh", "demo", "development")
     assert status == 1
     assert "As root, run: apt-get install --no-install-recommends shellcheck" in output
+
+
+def test_the_demo_does_not_install_what_only_development_needs(apt_host):
+    apt_host.stand_in("bin/sudo")
+    assert apt_host.run("install-packages.sh", "demo") == (0, "")
+
+
+def test_an_unknown_group_of_packages_is_refused(apt_host):
+    status, output = apt_host.run("install-packages.sh", "dev")
+    assert status == 2
+    assert "Unknown group 'dev'" in output
+
+
+def test_an_extra_is_installed_only_when_asked_for_and_only_once(apt_host, tmp_path):
+    apt_host.stand_in(".venv/bin/python")
+    apt_host.stand_in("bin/chmod")
+    apt_host.stand_in("bin/ln")
+    for name in "pyproject.toml", "constraints.txt":
+        (tmp_path / name).touch()
+
+    def installed(*extra):
+        status, output = apt_host.run("install-venv.sh", *extra)
+        assert status == 0, output
+        return re.findall(r"--editable (\S+)", output)
+
+    assert [installed(), installed("dev"), installed(), installed("dev")] == [["."], [".[dev]"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("target", "groups", "has_dev_extra"),
+    [
+        ("demo", ["demo"], False),
+        ("qemu", ["demo", "qemu"], False),
+        *(
+            (target, ["demo", "development"], True)
+            for target in ("lint", "quick", "test", "test-kilted", "install-check")
+        ),
+    ],
+)
+def test_each_make_target_sets_up_what_it_needs(target, groups, has_dev_extra):
+    plan = subprocess.check_output(["make", "--dry-run", target], cwd=SCRIPTS.parent, text=True)
+    assert re.findall(r"install-packages\.sh (\w+)", plan) == groups
+    assert ("install-venv.sh dev" in plan) is has_dev_extra
 
 
 @pytest.mark.parametrize("sudo_status", [0, 1])
