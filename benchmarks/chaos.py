@@ -51,7 +51,7 @@ PLACE = """\
 imports: [hilbench.board.login]
 targets:
   pool:
-    options: {tags: {board: chaos}, set_aside_after: 1000}
+    options: {tags: {board: chaos}, quarantine_after: 1000}
     features: [ros2]
     drivers:
       NetworkPowerDriver: {delay: 0.2}

@@ -102,7 +102,7 @@ targets:
     drivers: *rdk
     options:
       tags: {board: rdk-x5}
-      # seats: 1  # the most that one run may hold at once; without it, `-n auto` takes them all
+      # slots: 1  # the most places that one run may use at once; without it, `-n auto` takes them all
       model: rdk-x5
       peer: rdk-x3  # the sender in tests/net; it serves one test at a time
       # The variable overrides the name in the maker's boot script, for one boot. No file on the board changes.

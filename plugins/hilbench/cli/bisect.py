@@ -38,7 +38,7 @@ def bisect(
 ) -> None:
     """Finds the commit between GOOD and BAD that made a test's figure worse.
 
-    It holds one board, and puts the checkout back at the end. After an interruption, the same command
+    It locks one board, and puts the checkout back at the end. After an interruption, the same command
     resumes. Exits 0 if it found the commit, 2 for bad usage, and 3 if it cannot name one.
     """
     name = parse_metric(metric).name if metric else None

@@ -77,7 +77,7 @@ def _status(found: Contrast, tolerance: float) -> Status:
     if "fail" in verdicts:
         return Status.FAIL
     if not gated:
-        click.echo("invalid: no metric has a limit, so none was held to --fail-above", err=True)
+        click.echo("invalid: no metric has a limit, so none was compared with --fail-above", err=True)
     for pair, change in gated:
         if change.means and change.verdict(tolerance) == "invalid":
             runs = change.runs_to_decide(tolerance)

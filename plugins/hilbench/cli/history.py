@@ -111,7 +111,7 @@ def _refuse_database(output: Path) -> None:
 @click.option("--older-than", metavar="AGE", help="Remove only runs older than this, such as 90d.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
 def prune(path: Path, chosen: Filter, keep: int | None, older_than: str | None, dry_run: bool) -> None:
-    """Removes old runs. It spares those that a standing regression is measured against."""
+    """Removes old runs. It keeps those that a standing regression is measured against."""
     if keep is None and older_than is None:
         raise InputError("say what may go: --keep N, --older-than 90d, or both")
     seconds = None if older_than is None else amount("--older-than", older_than, Dimension.TIME)
@@ -130,14 +130,14 @@ def prune(path: Path, chosen: Filter, keep: int | None, older_than: str | None, 
             upkeep.remove(saved, going)
     say(f"{'would remove' if dry_run else 'removed'} {len(going)} of {count(len(runs), 'run')}")
     if spared := len(old) - len(going):
-        say(f"kept {spared} more as the baseline of a standing regression; fix or accept it to let them go")
+        say(f"kept {spared} more as the baseline of a standing regression; fix or accept it to remove them")
 
 
 @history.command()
 @history_option
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 def merge(path: Path, files: Sequence[Path]) -> None:
-    """Adds what other history files hold and this one lacks. They are only read."""
+    """Adds the runs of other history files to this one. The other files are only read."""
     with ExitStack() as stack:
         for file in files:
             if not file.exists():

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def lab() -> None:
-    """Shows who holds which board, and reclaims the places of dead runs."""
+    """Shows who is using which board, and reclaims the places of dead runs."""
     logging.getLogger().addHandler(logging.NullHandler())  # labgrid logs an outage that we explain
 
 

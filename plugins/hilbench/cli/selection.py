@@ -25,7 +25,7 @@ def select(budgets: BudgetFile, test: str, where: Mapping[str, str]) -> Selectio
     _check_keys(entries, where)
     context = {key: _value(key, text) for key, text in where.items()}
     notes = [
-        f"{entry.origin} is for {entry.test}, so it was passed over; is that a slip for {test}?"
+        f"{entry.origin} is for {entry.test}, so it was passed over; did you mean {test}?"
         for entry in budgets.near_misses(test)
     ]
     for entry in reversed(entries):

@@ -40,7 +40,7 @@ def virtual() -> None:
     "--lg-env",
     "file",
     type=click.Path(path_type=Path),
-    help=f"The place file to stand in for. By default, the one that COMMAND names, or {_DEFAULT_FILE}.",
+    help=f"The place file to simulate. By default, the one that COMMAND names, or {_DEFAULT_FILE}.",
 )
 @click.option(
     "--boards",
@@ -121,12 +121,12 @@ def _default_file() -> Path:
 
 
 def _describe(lab: VirtualLab, file: Path | None) -> None:
-    _say(f"Virtual boards stand in for {file or 'a pool'}: {', '.join(lab.places)}.")
+    _say(f"Virtual boards replace those of {file or 'a pool'}: {', '.join(lab.places)}.")
     if lab.lacks:
         _say(f"This host cannot give them {', '.join(lab.lacks)}, so tests that need those are skipped.")
     if lab.left_out:
         _say(
-            f"Nothing stands in for {', '.join(lab.left_out)}, which the coordinator does not serve:"
+            f"No virtual board replaces {', '.join(lab.left_out)}, which the coordinator does not serve:"
             " network addresses are out of reach, but USB and serial devices are the real ones."
         )
 

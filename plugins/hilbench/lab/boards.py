@@ -186,5 +186,5 @@ class Boards:
 
     def _require_lock(self, name: str) -> None:
         if (lock := self._locks.get(name)) is None:
-            raise LockLost(f"{name} is not held by this run at present; use it only inside its test")
+            raise LockLost(f"{name} is not locked by this run at present; use it only inside its test")
         lock.require_no_loss()

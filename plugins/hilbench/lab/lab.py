@@ -68,7 +68,7 @@ class Lab:
             self.hold(target)
             return self._bring_up(target, system)
         except BaseException:
-            # A sibling may be tried next, and must not wait with these in hand.
+            # Another board of the pool may be tried next, and must not wait with these locked.
             self._locks.rest([name for name in self._names_in_use() if name not in before])
             raise
 
@@ -110,7 +110,7 @@ class Lab:
     def hold(self, slot: TargetConfig | str) -> None:
         """Waits for the board and for what the test declared, without touching them."""
         target = self._target(slot)
-        self._quarantine.require_in(target)
+        self._quarantine.refuse_if_quarantined(target)
         needs = set(self.needs)
         with suppress(InputError):  # a role that cannot be loaded says so when it is used
             needs.update(self.instruments.monitors_of(target.name))
@@ -126,7 +126,7 @@ class Lab:
     def is_quarantined(self, slot: TargetConfig | str) -> bool:
         """It kept failing, so `take` refuses it for the rest of the run; or the wait for it ran out."""
         target = self._target(slot)
-        return self._quarantine.is_out(target) or target.name in self._locks.timed_out
+        return self._quarantine.is_quarantined(target) or target.name in self._locks.timed_out
 
     def confirm(self) -> None:
         """Raises InvalidMeasurement unless all that the test uses has been its own throughout."""
@@ -184,7 +184,9 @@ class Lab:
             self._boards.close_board(target.name)
             # Once released, a bad board would come straight back as another slot of its pool.
             if not (
-                target.settings.tags and self._quarantine.is_out(target) and self._has_sibling_in_play(target)
+                target.settings.tags
+                and self._quarantine.is_quarantined(target)
+                and self._pool_has_another_board(target)
             ):
                 self._locks.drop(target.name)
 
@@ -213,7 +215,7 @@ class Lab:
     def _target(self, slot: TargetConfig | str) -> TargetConfig:
         return self._targets[slot if isinstance(slot, str) else slot.name]
 
-    def _has_sibling_in_play(self, target: TargetConfig) -> bool:
+    def _pool_has_another_board(self, target: TargetConfig) -> bool:
         return any(
             each.pool == target.pool and not self.is_quarantined(each) for each in self._targets.values()
         )
@@ -347,7 +349,7 @@ class Lab:
             return self._boards.host(name, partial(self.take, name))
         if peer in self._ready:
             return self._in_use[peer]
-        self._quarantine.require_in(self._targets[peer])
+        self._quarantine.refuse_if_quarantined(self._targets[peer])
         self._lock_for_test(peer)
         self.setups.end(peer)  # a peer is the same whichever test it had before
         return self._bring_up(self._targets[peer], None)

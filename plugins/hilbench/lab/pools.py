@@ -26,14 +26,14 @@ def connected(environment: LabgridEnvironment | None, address: str | None = None
         coordinator.close()
 
 
-def count_seats(environment: LabgridEnvironment, target: TargetConfig) -> int:
+def count_slots(environment: LabgridEnvironment, target: TargetConfig) -> int:
     """One if the coordinator cannot tell: the test that takes that slot then reports why."""
     from hilbench.lab.coordinator.client import has_tags
 
     with suppress(Unavailable), connected(environment) as coordinator:
         tagged = [each for each in coordinator.refresh().values() if has_tags(each, target.settings.tags)]
         usable = sum(coordinator.missing_match(each) is None for each in tagged)
-        return max(1, min(usable, target.settings.seats or usable))
+        return max(1, min(usable, target.settings.slots or usable))
     return 1
 
 
@@ -48,7 +48,7 @@ def every_place(environment: LabgridEnvironment, target: TargetConfig) -> list[T
         names = sorted(
             name for name, each in coordinator.refresh().items() if has_tags(each, target.settings.tags)
         )
-    named = target.settings.model_copy(update={"tags": {}, "seats": None})
+    named = target.settings.model_copy(update={"tags": {}, "slots": None})
     members = [
         replace(target, name=f"{target.name} ({name})", settings=named, remote_name=name) for name in names
     ]

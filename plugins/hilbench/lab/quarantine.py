@@ -28,15 +28,15 @@ class Quarantine:
     def count(self, name: str) -> int:
         return len(self._boots[name]) + len(self._losses[name])
 
-    def is_out(self, target: TargetConfig) -> bool:
-        return self.count(target.name) >= target.settings.set_aside_after
+    def is_quarantined(self, target: TargetConfig) -> bool:
+        return self.count(target.name) >= target.settings.quarantine_after
 
-    def require_in(self, target: TargetConfig) -> None:
-        if self.is_out(target):
+    def refuse_if_quarantined(self, target: TargetConfig) -> None:
+        if self.is_quarantined(target):
             failures, last = (
                 self.count(target.name),
                 (self._boots[target.name] or self._losses[target.name])[-1],
             )
             raise BoardFault(
-                f"{target.name} is set aside after {count(failures, 'failure')} in a row: {last}"
+                f"{target.name} is quarantined after {count(failures, 'failure')} in a row: {last}"
             )

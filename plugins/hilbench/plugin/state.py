@@ -89,13 +89,13 @@ def _shared(config: pytest.Config) -> dict[str, Any]:
 
 
 def _count_slots(config: pytest.Config, target: "TargetConfig") -> int:
-    from hilbench.lab.pools import count_seats
+    from hilbench.lab.pools import count_slots
 
     counts: dict[str, int] = _shared(config)["slots"]
     if target.name not in counts:
         # Listing tests must not need the lab.
         needs_one = config.option.collectonly or IS_BISECTING in config.stash
-        counts[target.name] = 1 if needs_one else count_seats(environment(config), target)
+        counts[target.name] = 1 if needs_one else count_slots(environment(config), target)
     return counts[target.name]
 
 

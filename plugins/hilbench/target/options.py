@@ -4,7 +4,15 @@ import re
 from difflib import get_close_matches
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, StrictBool, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 from typing_extensions import Self
 
 from hilbench.errors import InputError
@@ -19,6 +27,12 @@ _Word = Annotated[str, StringConstraints(pattern=r"^\S+$")]
 _AtLeastOne = Annotated[int, Field(strict=True, ge=1)]
 _Volts = Annotated[float, Field(strict=True, gt=0, le=30)]
 _SAFEGUARDS = ("systems", "may_reboot", "pin_max_volts", "required_checks")
+_OTHER_NAMES = {"slots": "seats", "quarantine_after": "set_aside_after"}
+"""Released place files use these."""
+
+
+def _either(name: str) -> AliasChoices:
+    return AliasChoices(name, _OTHER_NAMES[name])
 
 
 class Options(Settings):
@@ -31,9 +45,10 @@ class Options(Settings):
     """Targets that give the same name here share one run of each test."""
     tags: dict[str, str] = {}
     """Any free place of the coordinator that has all of these will do."""
-    seats: _AtLeastOne | None = None
+    slots: _AtLeastOne | None = Field(default=None, validation_alias=_either("slots"))
     """How many places with those tags one run may acquire at once."""
-    set_aside_after: _AtLeastOne = 3
+    quarantine_after: _AtLeastOne = Field(default=3, validation_alias=_either("quarantine_after"))
+    """So many failures in a row take a board out of the run."""
     state: str = "shell"
     model: str | None = None
     os: str | None = None
@@ -82,6 +97,17 @@ class Options(Settings):
                 raise InputError(f"there is no option {key!r}; use {meant}")
         return options
 
+    @model_validator(mode="before")
+    @classmethod
+    def _both_names_agree(cls, options: dict[str, object]) -> dict[str, object]:
+        for name, other in _OTHER_NAMES.items():
+            if name in options and other in options and options[name] != options[other]:
+                raise InputError(
+                    f"{other!r} is another name for {name!r}, but they are {options[other]} and"
+                    f" {options[name]}; keep only {name!r}"
+                )
+        return options
+
     @model_validator(mode="after")
     def _names_its_own_systems(self) -> Self:
         for name in (self.os, *(system.fallback for system in self.systems.values())):
@@ -112,8 +138,10 @@ class Options(Settings):
                 raise InputError(
                     f"the tag {key!r} needs a value, and a lower-case name of two letters or more"
                 )
-        if self.seats is not None and not self.tags:
-            raise InputError("'seats' counts the places that have its 'tags'; add those, or leave it out")
+        if self.slots is not None and not self.tags:
+            raise InputError(
+                "'slots' (or 'seats') counts the places that have its 'tags'; add those, or leave it out"
+            )
         return self
 
     @property

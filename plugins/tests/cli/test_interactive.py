@@ -50,7 +50,7 @@ def runs(tmp_path, stock):
 def test_a_test_waits_until_the_person_leaves_the_shell(runs, stock):
     desk = [f"--hil-ssh=root@127.0.0.1:{PORT}", f"--hil-key={stock.machine.lab.client_key}"]
     with terminal(runs, "shell", *desk) as child:
-        child.expect_exact("desk is held until you leave its shell")
+        child.expect_exact("desk is locked until you leave its shell")
         child.expect_exact("# ")
         child.sendline("[ -t 0 ] && echo has-$((6 * 7))")
         child.expect_exact("has-42")
@@ -72,7 +72,7 @@ def test_the_console_holds_the_board_and_passes_every_key(runs, stock):
     runs.write("place.yaml", yaml.safe_dump({"targets": {"main": stock.serial_target()}}))
     boot = stock.board.fingerprint.boot_id
     with terminal(runs, "console", "--hil-serial", stock.machine.serial_port) as child:
-        child.expect_exact("is held until you press Ctrl-]")
+        child.expect_exact("is locked until you press Ctrl-]")
         for answer, question in (("", "login: "), ("root", "assword"), ("hilbench", "# ")):
             child.sendline(answer)
             child.expect_exact(question)

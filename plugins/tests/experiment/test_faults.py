@@ -203,7 +203,7 @@ def test_a_board_that_keeps_failing_is_quarantined(tmp_path):
                 lab.take("dut")
             causes.append(str(fault.value))
             lab.release()
-    assert ["set aside" in cause for cause in causes] == [False, False, False, True]
+    assert ["quarantined" in cause for cause in causes] == [False, False, False, True]
 
 
 def test_the_console_stands_in_for_ssh_that_does_not_come_up(tmp_path):

@@ -220,7 +220,11 @@ def test_a_wait_is_a_time():
     [
         ({"a": serial("/a", pool="p"), "b": serial("/b", pool="p", model="rk3568")}, "differ in model"),
         ({"a": serial("/a", pool="b"), "b": serial("/b", pool="c")}, "a target outside it"),
-        ({"a": serial("/a", seats=2)}, "'seats' counts the places"),
+        ({"a": serial("/a", slots=2)}, "'slots' .* counts the places"),
+        ({"a": serial("/a", seats=2)}, "'seats'. counts the places"),
+        ({"a": {"options": {"tags": {"ab": "c"}, "seats": 0}}}, "seats: .*greater than or equal to 1"),
+        ({"a": {"options": {"tags": {"ab": "c"}, "slots": 2, "seats": 3}}}, "3 and 2; keep only 'slots'"),
+        ({"a": serial("/a", quarantine_after=1, set_aside_after=2)}, "keep only 'quarantine_after'"),
         ({"a": {"resources": {"RemotePlace": {}}}}, "with a 'name', or else the option 'tags'"),
         ({"a": {"resources": {"RemotePlace": {"name": "x"}}, "options": {"tags": {"ab": "c"}}}}, "keep one"),
         ({"a": {"options": {"tags": {"Board": "x"}}}}, "lower-case"),
@@ -230,3 +234,18 @@ def test_a_wait_is_a_time():
 def test_a_pool_that_cannot_work_is_refused(new_lab, targets, complaint):
     with pytest.raises(InputError, match=complaint):
         new_lab(targets)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"slots": 2, "quarantine_after": 5},
+        {"seats": 2, "set_aside_after": 5},
+        {"slots": 2, "seats": 2, "quarantine_after": 5, "set_aside_after": 5},
+    ],
+)
+def test_a_pools_options_work_under_either_name(tmp_path, options):
+    file = tmp_path / "pool.yaml"
+    file.write_text(yaml.safe_dump({"targets": {"a": {"options": {"tags": {"ab": "c"}, **options}}}}))
+    targets = read_targets(Environment(str(file)))
+    assert {name: each.settings.quarantine_after for name, each in targets.items()} == {"a": 5, "a#2": 5}

@@ -25,7 +25,7 @@ from hilbench.lab.lab import Lab
 from hilbench.lab.locking.target_lock import LockOptions
 from hilbench.lab.ownership.conflicts import Busy, Loan
 from hilbench.lab.ownership.owner import Owner
-from hilbench.lab.pools import count_seats
+from hilbench.lab.pools import count_slots
 from support.stock_board import running, wait_until
 
 PLACES = {
@@ -67,7 +67,7 @@ def site(address, tmp_path, monkeypatch):
         dut = {"options": {"tags": wanted}} if by_tags else {"resources": {"RemotePlace": {"name": wanted}}}
         (tmp_path / "place.yaml").write_text(yaml.safe_dump({"targets": {"dut": dut}}))
         environment = Environment(str(tmp_path / "place.yaml"))
-        places = read_targets(environment, count=lambda place: count_seats(environment, place))
+        places = read_targets(environment, count=lambda place: count_slots(environment, place))
         return stack.enter_context(closing(Lab(environment, places, lock_options=LockOptions(wait, **terms))))
 
     def holders():
@@ -108,10 +108,10 @@ def test_a_place_that_is_deleted_as_it_is_taken_is_named(site, monkeypatch):
         acquisition.attempt(lambda _: True)
 
 
-def test_a_pool_has_a_seat_for_each_place_with_an_exporter(site):
+def test_a_pool_has_a_slot_for_each_place_with_an_exporter(site):
     lab = site.lab({"board": "x"})
-    for seat in ("dut", "dut#2"):
-        lab.hold(seat)
+    for slot in ("dut", "dut#2"):
+        lab.hold(slot)
     assert list(site.holders()) == ["a", "b"]
     with pytest.raises(KeyError):
         lab.hold("dut#3")
@@ -180,7 +180,7 @@ def test_a_run_elsewhere_loses_its_place_only_on_request_and_only_if_it_stays_si
     assert list(site.holders()) == ["a", "b"]
 
 
-def test_a_pinned_seat_changes_to_that_place_or_waits_for_it(site):
+def test_a_pinned_slot_changes_to_that_place_or_waits_for_it(site):
     lab, other = site.lab({"board": "x"}, wait=0.2), site.lab("a")
     lab.hold("dut")
     lab.release()

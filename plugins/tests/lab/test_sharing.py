@@ -89,9 +89,9 @@ def test_a_board_that_boots_well_but_keeps_being_lost_is_quarantined(tmp_path):
         return lab.is_quarantined("dut")
 
     crash, sound = Scripted(script="reboot; sleep 60"), Scripted()
-    with open_lab(tmp_path, dut=target(SSH_ONLY, options={"set_aside_after": 2})) as lab:
+    with open_lab(tmp_path, dut=target(SSH_ONLY, options={"quarantine_after": 2})) as lab:
         assert [one_test(each) for each in (crash, sound, crash, None, crash)] == [False] * 4 + [True]
-        with pytest.raises(BoardFault, match="dut is set aside after 2 failures in a row"):
+        with pytest.raises(BoardFault, match="dut is quarantined after 2 failures in a row"):
             lab.take("dut")
 
 

@@ -77,7 +77,7 @@ def with_candidate(kernel="6.1-g1234", **more):
         "mr": {"install": ["true"], "uboot": [f"boot {kernel}"], "expect": {"release": "*-g1234"}, **more},
     }
     files = vendors.uboot("=> ", r"\x03", 0) | vendors.KERNELS | vendors.KERNEL_LOG
-    options = {"model": "rk3568", "systems": systems, "set_aside_after": 1}
+    options = {"model": "rk3568", "systems": systems, "quarantine_after": 1}
     return target(files=files, patience=8, options=options)
 
 

@@ -16,4 +16,4 @@ def test_the_tests_of_a_dead_board_move_to_its_sibling_or_are_invalid(project, w
     expected = {f"test_it[{n}-{pool}]": verdict for n in range(1, 4) for pool, verdict in endings.items()}
     assert (run.status, run.verdicts) == (1, expected)
     assert list(by("board", diary(project))) == ["b"]
-    assert "set aside" in run.cases["test_it[1-ruins]"].message
+    assert "quarantined" in run.cases["test_it[1-ruins]"].message

@@ -1,4 +1,4 @@
-"""Runs behind a real coordinator, where a seat is not always the same board."""
+"""Runs behind a real coordinator, where a slot is not always the same board."""
 
 import json
 import sqlite3
@@ -12,7 +12,7 @@ from support.parallel import by, diary, overlap
 DRIVERS = {"NetworkPowerDriver": {"delay": 0.1}, "SSHDriver": {}}
 PLACE = {
     "targets": {
-        "pool": {"drivers": DRIVERS, "options": {"tags": {"board": "x"}, "seats": 1}},
+        "pool": {"drivers": DRIVERS, "options": {"tags": {"board": "x"}, "slots": 1}},
         "main": {"resources": {"RemotePlace": {"name": "shelf"}}, "drivers": DRIVERS},
     }
 }

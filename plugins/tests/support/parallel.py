@@ -36,7 +36,7 @@ def member(pool="rack", **options):
 
 
 def dead_member(pool="rack"):
-    return target(boots=False, patience=1, options={"pool": pool, "set_aside_after": 2})
+    return target(boots=False, patience=1, options={"pool": pool, "quarantine_after": 2})
 
 
 def diary(project):

@@ -1,1 +1,1 @@
-"""The commands that hold a board."""
+"""The commands that lock a board."""

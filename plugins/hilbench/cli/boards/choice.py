@@ -31,7 +31,7 @@ _OPTIONS = (
         "--hil-wait",
         metavar="TIME",
         envvar="HILBENCH_WAIT",
-        help="How long to wait for a board that a run holds (default: 30 min).",
+        help="How long to wait for a board that a run is using (default: 30 min).",
     ),
     click.option(
         "--hil-priority",
@@ -95,7 +95,7 @@ class BoardChoice:
         self, overrides: Mapping[str, object] | None, say: Callable[[str], None], *, may_ask: bool
     ) -> Iterator[tuple["Lab", list[str]]]:
         # The other commands start without labgrid.
-        from hilbench.lab.config.targets import choose_boards, chosen_seats, read_targets
+        from hilbench.lab.config.targets import choose_boards, chosen_slots, read_targets
         from hilbench.lab.lab import Lab
         from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
         from hilbench.lab.pools import every_place
@@ -105,7 +105,7 @@ class BoardChoice:
         conceal(environment.config.data)
         targets = read_targets(environment, overrides, count=lambda _: 1)
         pools = choose_boards(environment.config_file, targets, self.hil_board)
-        slots = [slot for pool in pools for slot in chosen_seats(targets, pool, self.hil_board)]
+        slots = [slot for pool in pools for slot in chosen_slots(targets, pool, self.hil_board)]
         members = [member for slot in slots for member in every_place(environment, slot)]
         targets |= {member.name: member for member in members}
 

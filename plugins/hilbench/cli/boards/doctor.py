@@ -23,9 +23,9 @@ from hilbench.text import count
     help="Also write all that is needed to add the board's model, without passwords.",
 )
 def doctor(hil_reboot: bool, report: Path | None, **boards: Any) -> None:
-    """Checks each board's links, privileges, tools and instruments, and says how to mend each fault.
+    """Checks each board's links, privileges, tools and instruments, and says how to fix each fault.
 
-    It waits for a board, holds it and boots it as a test would. Exits 1 if there is a fault.
+    It waits for a board, locks it and boots it as a test would. Exits 1 if there is a fault.
     """
     from hilbench.lab.description import describe
     from hilbench.lab.doctor import examine

@@ -15,7 +15,7 @@ from hilbench.cli.boards.keyboard import QUIT_KEY_NAME, join_console
 @click.command()
 @board_options
 def shell(**boards: Any) -> None:
-    """Opens a shell on a board, and holds the board meanwhile.
+    """Opens a shell on a board, and locks the board meanwhile.
 
     It uses SSH, or else logs in on the console. A board that is off is switched on. Over SSH, the exit
     status is the shell's.
@@ -28,10 +28,10 @@ def shell(**boards: Any) -> None:
             _say(connection.detour)
         driver = connection.hand_over()
         if (command := links.login_command(driver, has_terminal=sys.stdin.isatty())) is not None:
-            _say(f"{name} is held until you leave its shell.")
+            _say(f"{name} is locked until you leave its shell.")
             click.get_current_context().exit(_run(command, lab.confirm))
         console = links.console_of(driver.target)
-        _say(f"{name} is held until you press {QUIT_KEY_NAME}. This is its console.")
+        _say(f"{name} is locked until you press {QUIT_KEY_NAME}. This is its console.")
         console.sendline("")
         join_console(console, lab.confirm)
 
@@ -39,14 +39,14 @@ def shell(**boards: Any) -> None:
 @click.command()
 @board_options
 def console(**boards: Any) -> None:
-    """Opens a board's serial console, and holds the board meanwhile.
+    """Opens a board's serial console, and locks the board meanwhile.
 
     It types nothing by itself, so it also serves a board that does not boot. A board that is off is
     switched on.
     """
     with BoardChoice(**boards).opened_one(_say, may_ask=False) as (lab, name):
         opened = lab.open_console(name)
-        _say(f"{name} is held until you press {QUIT_KEY_NAME}.")
+        _say(f"{name} is locked until you press {QUIT_KEY_NAME}.")
         join_console(opened, lab.confirm)
 
 

@@ -79,7 +79,7 @@ class TargetConfig:
 def read_targets(
     environment: LabgridEnvironment,
     overrides: Mapping[str, object] | None = None,
-    count: Callable[[TargetConfig], int] = lambda target: target.settings.seats or 1,
+    count: Callable[[TargetConfig], int] = lambda target: target.settings.slots or 1,
 ) -> dict[str, TargetConfig]:
     """`overrides` are options from the command line, for every target. `count` gives a tag pool its slots."""
     data, path = environment.config.data, environment.config_file
@@ -113,11 +113,11 @@ def read_targets(
                     f" choose from {', '.join(others)}"
                 )
     read_models(environment)
-    _require_sound_pools(path, targets)
+    _require_uniform_pools(path, targets)
     return {slot.name: slot for target in targets.values() for slot in _expand(target, count)}
 
 
-def seats(targets: Mapping[str, TargetConfig], pool: str) -> list[TargetConfig]:
+def slots_of(targets: Mapping[str, TargetConfig], pool: str) -> list[TargetConfig]:
     """One for each board of the pool that may be locked at once. A slot's own name gives that slot alone."""
     boards = [target for target in targets.values() if target.is_board]
     return [target for target in boards if target.pool == pool] or [p for p in boards if p.name == pool]
@@ -129,7 +129,7 @@ def _expand(target: TargetConfig, count: Callable[[TargetConfig], int]) -> list[
     return [target, *(replace(target, name=f"{target.name}#{number}") for number in more)]
 
 
-def _require_sound_pools(path: str, targets: Mapping[str, TargetConfig]) -> None:
+def _require_uniform_pools(path: str, targets: Mapping[str, TargetConfig]) -> None:
     """A test is selected for a pool before anyone knows which of its boards will run it."""
     firsts: dict[str, TargetConfig] = {}
     for target in targets.values():
@@ -139,7 +139,7 @@ def _require_sound_pools(path: str, targets: Mapping[str, TargetConfig]) -> None
         differences = {
             "model": target.settings.model != first.settings.model,
             "systems": target.settings.system_names != first.settings.system_names,
-            f"claims ({', '.join(sorted(target.features ^ first.features))})": target.features
+            f"features ({', '.join(sorted(target.features ^ first.features))})": target.features
             != first.features,
         }
         if differing := [what for what, differs in differences.items() if differs]:
@@ -215,10 +215,12 @@ def choose_boards(
             " and leave out 'board: false'"
         )
     for name in wanted:
-        if not seats(targets, name):
+        if not slots_of(targets, name):
             raise InputError(f"--hil-board {name}: {source} has no such board; it has {', '.join(boards)}")
-    chosen = [name for name in boards if chosen_seats(targets, name, wanted)]
-    known = dict.fromkeys(each for name in chosen for each in seats(targets, name)[0].settings.system_names)
+    chosen = [name for name in boards if chosen_slots(targets, name, wanted)]
+    known = dict.fromkeys(
+        each for name in chosen for each in slots_of(targets, name)[0].settings.system_names
+    )
     for system in systems:
         if system not in known:
             raise InputError(
@@ -227,9 +229,9 @@ def choose_boards(
     return chosen
 
 
-def chosen_seats(targets: Mapping[str, TargetConfig], pool: str, wanted: Sequence[str]) -> list[TargetConfig]:
+def chosen_slots(targets: Mapping[str, TargetConfig], pool: str, wanted: Sequence[str]) -> list[TargetConfig]:
     """--hil-board names a whole pool, or single targets of it."""
-    return [slot for slot in seats(targets, pool) if not wanted or pool in wanted or slot.name in wanted]
+    return [slot for slot in slots_of(targets, pool) if not wanted or pool in wanted or slot.name in wanted]
 
 
 def read_models(environment: LabgridEnvironment) -> dict[str, BoardModel]:

@@ -214,12 +214,12 @@ class LockManager:
         ):
             return False
         owner = Owner.parse(waiter.owner)
-        is_sibling = owner is not None and owner.run == self._options.owner.run
-        if is_sibling and waiter.is_for_any and not waiter.is_brief:
+        is_same_run = owner is not None and owner.run == self._options.owner.run
+        if is_same_run and waiter.is_for_any and not waiter.is_brief:
             # Another slot of the pool gains nothing from a board that fails, or that has work to do here.
             has_rested = time.monotonic() - lock.idle_since > _RESTED
             return (is_waiting or has_rested) and not self._is_suspect(lock.target.name)
-        return is_waiting or is_sibling or lock.is_brief or waiter.is_brief
+        return is_waiting or is_same_run or lock.is_brief or waiter.is_brief
 
     def _keep(self) -> None:
         """The main thread may be in a long test on another board, or waiting for its next test."""

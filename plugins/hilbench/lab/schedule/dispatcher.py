@@ -68,7 +68,7 @@ class Dispatcher:
         return self.orders.pop(worker, None)
 
     def move(self, worker: str, reason: str) -> Order:
-        """Its board is quarantined before the test could begin. The new order is for a sibling, if any."""
+        """Its board is quarantined before the test could begin. The new order is for another, if any."""
         task, slot, _ = self.orders[worker]
         self.finish(worker)
         self.queues.put_back(task)
@@ -111,25 +111,25 @@ class Dispatcher:
         return self.queues.first(slot)
 
     def _find_work(self, own: str | None) -> str | None:
-        """A board that is up already is better than its sibling, which would have to boot."""
+        """A board that is up already is better than another of its pool, which would have to boot."""
         queues, driven = self.queues, set(self._driven.values())
         free = [slot for slot in queues.slots if slot not in driven]
         if waiting := [slot for slot in free if queues.first(slot)]:
             busiest = max(waiting, key=lambda slot: length(queues.queue(slot)))
             if own is not None and queues.slots[own].pool == queues.slots[busiest].pool:
-                return self._relieving([own]) or busiest
+                return self._first_to_take_over([own]) or busiest
             return busiest
         spares: dict[str, str] = {}
         for slot in [own, *free] if own else free:
             if slot not in queues.quarantined:
                 spares.setdefault(queues.slots[slot].pool, slot)
-        return self._relieving(spares.values())
+        return self._first_to_take_over(spares.values())
 
-    def _relieving(self, slots: Iterable[str]) -> str | None:
+    def _first_to_take_over(self, slots: Iterable[str]) -> str | None:
         if not self.queues.has_more():
             return None
         for slot in slots:
-            self.queues.relieve_a_sibling(slot)
+            self.queues.take_over_tests(slot)
             if self.queues.first(slot):
                 return slot
         return None

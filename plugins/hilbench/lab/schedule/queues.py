@@ -74,7 +74,7 @@ class BoardQueues:
             del self._begun[task.bundle]
 
     def quarantine(self, slot: str, reason: str) -> None:
-        """Its tests go to its siblings. Those that stay have none, or belong to a comparison begun here."""
+        """Its tests move within the pool, unless no board is left or their comparison began here."""
         self.quarantined.setdefault(slot, reason)
         moving = [
             replace(task, slots=others)
@@ -87,25 +87,25 @@ class BoardQueues:
         if moving:
             self._deal(moving)
 
-    def relieve_a_sibling(self, slot: str) -> None:
-        """Moves tests from the busiest sibling that has any to spare, without a boot if it can."""
+    def take_over_tests(self, slot: str) -> None:
+        """Moves tests from the pool's busiest slot that has any to spare, without a boot if it can."""
         pool = self._pools[self.slots[slot].pool]
         waiting = {each: length(self.queue(each)) for each in pool if self._queues[each]}
         busiest = sorted(waiting, key=lambda each: -waiting[each])
         running = {self._latest[slot].system} if slot in self._latest else None
         worthwhile = max(SWITCH_SECONDS, SLACK * self._worked[slot])
         for may_boot in (False, True):
-            for sibling in busiest:
-                ahead = waiting[sibling] + (self._latest[sibling].seconds if sibling in self._latest else 0)
-                is_kindred = not running or any(task.system in running for task in self.queue(sibling))
-                if not (ahead > worthwhile if may_boot else is_kindred):
+            for other in busiest:
+                ahead = waiting[other] + (self._latest[other].seconds if other in self._latest else 0)
+                shares_a_system = not running or any(task.system in running for task in self.queue(other))
+                if not (ahead > worthwhile if may_boot else shares_a_system):
                     continue
-                for bundle in sorted(bundles(self.queue(sibling)), key=length, reverse=True):
+                for bundle in sorted(bundles(self.queue(other)), key=length, reverse=True):
                     boots = len({task.system for task in bundle} - running) if running else 0
                     pays = not boots or (may_boot and ahead - length(bundle) > boots * worthwhile)
                     if pays and bundle[0].bundle not in self._begun and slot in common_slots(bundle):
                         for task in bundle:
-                            del self._queues[sibling][task.index]
+                            del self._queues[other][task.index]
                         self._add(slot, bundle)
                         return
 

@@ -99,7 +99,7 @@ def _apart(bundle: Sequence[Task]) -> list[list[Task]]:
 
 
 def _home_systems(whole: Iterable[Sequence[Task]], slots: Iterable[str]) -> dict[str, set[str | None]]:
-    """Deals the slots out among the systems, in proportion to their work."""
+    """Divides the slots among the systems, in proportion to their work."""
     work: dict[frozenset[str | None], float] = defaultdict(float)
     for bundle in whole:
         work[frozenset(task.system for task in bundle)] += length(bundle)

@@ -105,12 +105,12 @@ def chosen_boards(config: pytest.Config) -> list[str]:
 
 def slot_names(config: pytest.Config, name: str | None) -> tuple[str, ...]:
     """The boards that this run may use for a pool, or for one board of it."""
-    from hilbench.lab.config.targets import chosen_seats
+    from hilbench.lab.config.targets import chosen_slots
 
     known, targets = config.stash.setdefault(_SLOTS, {}), state.targets(config)
     if name not in known:
         pool = _example(config, name)
-        chosen = chosen_seats(targets, pool.pool, config.getoption("hil_board")) if pool else []
+        chosen = chosen_slots(targets, pool.pool, config.getoption("hil_board")) if pool else []
         known[name] = tuple(slot.name for slot in chosen if name in (slot.pool, slot.name))
     return known[name]
 

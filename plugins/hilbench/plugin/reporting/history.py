@@ -45,7 +45,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--hil-baseline-system",
         metavar="NAME",
-        help="hold results against this system's history instead of their own, as for a candidate kernel",
+        help="compare results with this system's history instead of their own, as for a candidate kernel",
     )
     group.addoption(
         "--hil-min-change",

@@ -1,4 +1,4 @@
-"""Puts a test on one board of its pool, and on a sibling when that one is quarantined."""
+"""Puts a test on one board of its pool, and on another board when that one is quarantined."""
 
 import time
 from typing import NamedTuple, Protocol
@@ -35,7 +35,7 @@ class BoardAssigner(Protocol):
         """The test has got that place."""
 
     def move(self, item: pytest.Item, reason: str) -> None:
-        """Quarantines its board, so that `assignment` gives a sibling if there is one."""
+        """Quarantines its board, so that `assignment` gives another of the pool if there is one."""
 
 
 class SingleProcessAssigner:
@@ -78,14 +78,14 @@ def _take(item: pytest.Item, pool: str, system: str | None) -> Board:
         lab.pin(slot, found.place)
         was_out = lab.is_quarantined(slot)
         try:
-            board = _insist(item, slot, system, has_siblings=len(names) > 1)
+            board = _try_until_quarantined(item, slot, system, has_other_slots=len(names) > 1)
         except SoftwareCrash:
             raise
         except InvalidMeasurement as error:
             if not lab.is_quarantined(slot) and not (len(names) > 1 and isinstance(error, BoardFault)):
                 raise
             is_said = was_out and not isinstance(error, Unavailable)  # the quarantine itself refused
-            assigner.move(item, str(error) if is_said else f"{slot} is set aside: {error}")
+            assigner.move(item, str(error) if is_said else f"{slot} is quarantined: {error}")
             if len(names) == 1:
                 raise
         else:
@@ -96,10 +96,12 @@ def _take(item: pytest.Item, pool: str, system: str | None) -> Board:
     raise BoardFault(found.quarantine_reason)
 
 
-def _insist(item: pytest.Item, slot: str, system: str | None, *, has_siblings: bool) -> Board:
+def _try_until_quarantined(
+    item: pytest.Item, slot: str, system: str | None, *, has_other_slots: bool
+) -> Board:
     """In a pool, a board uses up its tries on one test, which then moves on and is not lost."""
     lab = state.lab(item.config)
-    for _ in range(state.targets(item.config)[slot].settings.set_aside_after - 1 if has_siblings else 0):
+    for _ in range(state.targets(item.config)[slot].settings.quarantine_after - 1 if has_other_slots else 0):
         try:
             return _try(item, slot, system)
         except BoardFault:
@@ -109,7 +111,7 @@ def _insist(item: pytest.Item, slot: str, system: str | None, *, has_siblings: b
 
 
 def _try(item: pytest.Item, slot: str, system: str | None) -> Board:
-    """A candidate that took its board down with it gets no other try, here or on a sibling."""
+    """A candidate that took its board down with it gets no other try, here or on another board."""
     try:
         return state.lab(item.config).take(slot, system)
     except BoardFault as fault:

@@ -58,7 +58,7 @@ def blame_candidate(item: pytest.Item, slot: str) -> None:
         tracker.errors.append(error)
     else:
         tracker.errors.append(crash)
-        board.connection.loss = None  # the board is sound, so it must not be set aside
+        board.connection.loss = None  # the board is sound, so it must not be quarantined
 
 
 def forget_system(item: pytest.Item) -> None:

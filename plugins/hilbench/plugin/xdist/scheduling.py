@@ -100,7 +100,7 @@ class BoardScheduling:
             return  # the worker may be about to stop the run
         if request == "next":
             if slot := details["quarantined"]:
-                dispatcher.queues.quarantine(slot, f"{slot} is set aside after failing again and again")
+                dispatcher.queues.quarantine(slot, f"{slot} is quarantined after failing again and again")
             self._idle.append(name)
         elif request == "settle":
             dispatcher.queues.settle(dispatcher.orders[name].task, details["place"])

@@ -1,7 +1,7 @@
 """An xdist worker in a run with board tests.
 
 xdist's own loop must know the next test before it starts one, which would leave a test waiting behind a
-twelve-hour one while a sibling board idles. This one asks for each test when it is ready for it.
+twelve-hour one while another board idles. This one asks for each test when it is ready for it.
 """
 
 import gc
