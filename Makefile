@@ -7,6 +7,14 @@ export PYTHON
 demo: setup
 	@scripts/with-virtual-lab.sh scripts/demo.sh
 
+# Every warning fails it: a broken link or anchor, or a page that the navigation lacks.
+.PHONY: docs
+docs: setup
+	@scripts/install-venv.sh docs
+	@rm -rf site
+	.venv/bin/sphinx-build --quiet --fail-on-warning --doctree-dir site/.doctrees docs site
+	@echo "The manual is in site/index.html"
+
 # Most tests wait for a board, so more workers than cores pay off.
 test: test-tools
 	@scripts/with-virtual-lab.sh .venv/bin/pytest plugins/tests -n 4 --dist loadfile --no-loadscope-reorder
