@@ -1,1 +1,1 @@
-"""Reaching a board, and running measurements on it."""
+"""What a board is and can be told: facts, tools, tuning and systems."""

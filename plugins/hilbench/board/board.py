@@ -1,23 +1,27 @@
 """The object behind the `board` fixture: a machine with a POSIX shell. The host is one too, as a peer."""
 
-import os
-import re
-import secrets
 import shlex
-import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from hilbench.board import bundle, reboot, scripts
+from hilbench.board import commands, programs, reboot, scripts
 from hilbench.board.journal import Journal
-from hilbench.board.repeating import CheapestRequest, ComparisonRequest, HighestRequest, Repeating
+from hilbench.board.repeating import Repeating
+from hilbench.board.requests import (
+    CheapestRequest,
+    ComparisonRequest,
+    HighestRequest,
+    MeasurementRequest,
+    check_arguments,
+    check_name,
+)
 from hilbench.board.result import ComparisonResult, Result, SearchResult
 from hilbench.board.survey import Surveyor
 from hilbench.board.thermal import CpuZone, WatchedZones, cpu_zone, watched_zones
 from hilbench.board.tuning import Tuner, Tuning
-from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.errors import BoardFault, HilbenchError, InputError
 from hilbench.link import transfer
 from hilbench.link.protocol import CommandTimeout, Link, LinkLost
 from hilbench.measurement.record import Fingerprint
@@ -30,18 +34,6 @@ from hilbench.workloads.boot.trace import BootTrace
 from hilbench.workloads.instruments import Meter, Monitoring, Stimulus
 from hilbench.workloads.site import Completed, Tool
 
-CRASH_STATUSES = {
-    128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "BUS", "ILL", "FPE", "TRAP")
-}
-
-
-class CommandFailed(HilbenchError):
-    """A command exited with a status other than 0."""
-
-
-class CommandCrashed(CommandFailed, SoftwareCrash):
-    """Its status is that of a program that crashed."""
-
 
 class Neighbours(NamedTuple):
     """Ways to get at what a board is wired to."""
@@ -52,16 +44,6 @@ class Neighbours(NamedTuple):
     instrument: Callable[[str], Any] | None = None
     monitors: Callable[["Board"], Iterator[Monitoring]] = lambda board: iter(())
     switch_system: Callable[[str], None] | None = None
-
-
-class MeasurementRequest(NamedTuple):
-    """The arguments of `Board.measure`."""
-
-    workload: Workload
-    loads: Sequence[Load]
-    name: str | None
-    window: str | None
-    stop_on: str | None
 
 
 class Runner(Protocol):
@@ -240,6 +222,24 @@ class Board(Repeating):
                 raise
         self._runner.prepared(self)
 
+    def survey(self) -> None:
+        """Reads its facts, and undoes what its journal still holds."""
+        facts = self._surveyor.survey(self.link)
+        if facts.fingerprint["boot_id"] != self.fingerprint.boot_id:
+            self.tools.clear()
+        self.is_root = facts.is_root
+        self.workdir = facts.workdir
+        self.virtual_advice = facts.virtual_advice
+        self.booted_as = facts.booted_as
+        self.fingerprint = self.fingerprint.model_copy(
+            update={**facts.fingerprint, "place": self.access.place}
+        )
+        model = identify(self.name, self.settings.model, facts.device_tree, self._models)
+        self.fingerprint = self.fingerprint.model_copy(update={"model": model})
+        self.cpu_zone = cpu_zone(facts.thermal_files, self.model)
+        self.thermal_zones = watched_zones(facts.thermal_files, self.settings.thermal_zones)
+        self.journal.catch_up(facts.journal_folders, facts.journal_entries)
+
     def measure(
         self,
         workload: Workload,
@@ -261,7 +261,7 @@ class Board(Repeating):
         __tracebackhide__ = True
         with self._reporting_failure():
             request = MeasurementRequest(
-                workload, _check_arguments(workload, load, name), name, window, stop_on
+                workload, check_arguments(workload, load, name), name, window, stop_on
             )
             self._require_tuned()
             self._follow_power_cycle()
@@ -289,7 +289,7 @@ class Board(Repeating):
         """
         __tracebackhide__ = True
         with self._reporting_failure():
-            _check_name(name)
+            check_name(name)
             self._require_tuned()
             return self._runner.record(self, figures, units or {}, name)
 
@@ -300,26 +300,7 @@ class Board(Repeating):
         status other than 0, unless `check` is off. After `timeout` seconds the command is killed with all
         that it started.
         """
-        text = command if isinstance(command, str) else shlex.join(map(str, command))
-        mark = secrets.token_hex(8)
-        try:
-            reply = self.link.run(f"HILBENCH_RUN={mark} sh -c {shlex.quote(text)}", timeout)
-        except (CommandTimeout, KeyboardInterrupt) as error:
-            with suppress(BoardFault):
-                self.link.run(
-                    f". {shlex.quote(self.scripts)}/common.sh; kill_all marked HILBENCH_RUN={mark}", 5
-                )
-            if isinstance(error, CommandTimeout):
-                raise CommandTimeout(f"`{text}` on {self.name} gave {error}; raise its timeout") from None
-            raise
-        except LinkLost as error:
-            raise LinkLost(f"{self.name} was lost during `{text}`: {error}") from None
-        if check and reply.status != 0:
-            raise (CommandCrashed if reply.status in CRASH_STATUSES else CommandFailed)(
-                f"`{text}` on {self.name} exited with status {reply.status}: {reply.complaint}"
-            )
-        stdout, stderr = (data.decode(errors="backslashreplace") for data in (reply.stdout, reply.stderr))
-        return Completed(reply.status, stdout, stderr)
+        return commands.run(self, command, timeout=timeout, check=check)
 
     def reboot(self, *, power: bool = False) -> None:
         """Reboots the board by its own `reboot` command, or with `power` by its power switch.
@@ -389,22 +370,17 @@ class Board(Repeating):
 
     def has_tool(self, name: str) -> bool:
         self._follow_power_cycle()
-        return name in self.tools or bool(self._which(name)) or bundle.offers(self, name)
+        return name in self.tools or programs.is_available(self, name)
 
     def program(self, name: str) -> str:
         """Its path. One that the board lacks comes from the tool bundle, or raises InvalidMeasurement."""
-        path = self._which(name) or bundle.provide(self, name)
-        if not path:
-            raise InvalidMeasurement(
-                f"{name} is missing: it was not found on the PATH of {self.name}; {bundle.remedy(self)}"
-            )
-        return path
+        return programs.locate(self, name)
 
     def tool(self, name: str) -> Tool:
         """The same, with its help and version."""
         self._follow_power_cycle()
         if name not in self.tools:
-            self.tools[name] = self._describe(self.program(name))
+            self.tools[name] = programs.describe(self, self.program(name))
         return self.tools[name]
 
     def crash_logs(self) -> str:
@@ -427,13 +403,13 @@ class Board(Repeating):
     def _compare(self, request: ComparisonRequest) -> ComparisonResult:
         __tracebackhide__ = True
         with self._reporting_failure():
-            _check_name(request.name)
+            check_name(request.name)
             return self._runner.compare(self, request)
 
     def _search(self, request: HighestRequest | CheapestRequest) -> SearchResult:
         __tracebackhide__ = True
         with self._reporting_failure():
-            _check_name(request.name)
+            check_name(request.name)
             return self._runner.search(self, request)
 
     @contextmanager
@@ -460,53 +436,3 @@ class Board(Repeating):
     def _require_tuned(self) -> None:
         if self._unentered:
             raise InputError("board.tuned(...) has not taken effect; write `with board.tuned(...):`")
-
-    def _which(self, name: str) -> str:
-        return os.fsdecode(self.link.query(shlex.join(["command", "-v", name]), 60).stdout).strip()
-
-    def _describe(self, path: str) -> Tool:
-        reply = self.run(
-            f'export LC_ALL=C; path={shlex.quote(path)}; usage=$("$path" --help 2>&1)\n'
-            'case $usage in *--version*) version=$("$path" --version 2>&1 | sed -n 1p) ;; esac\n'
-            'printf "%s\\n" "$version" "$usage"'
-        )
-        version, _, usage = reply.stdout.partition("\n")
-        # rt-tests print theirs only at the top of their help.
-        in_help = re.search(r"^\S+ V \d+\.\d+$", usage, re.MULTILINE)
-        return Tool(path, usage, in_help[0] if in_help else version.strip())
-
-    def survey(self) -> None:
-        """Reads its facts, and undoes what its journal still holds."""
-        facts = self._surveyor.survey(self.link)
-        if facts.fingerprint["boot_id"] != self.fingerprint.boot_id:
-            self.tools.clear()
-        self.is_root = facts.is_root
-        self.workdir, self.virtual_advice, self.booted_as = (
-            facts.workdir,
-            facts.virtual_advice,
-            facts.booted_as,
-        )
-        self.fingerprint = self.fingerprint.model_copy(
-            update={**facts.fingerprint, "place": self.access.place}
-        )
-        model = identify(self.name, self.settings.model, facts.device_tree, self._models)
-        self.fingerprint = self.fingerprint.model_copy(update={"model": model})
-        self.cpu_zone = cpu_zone(facts.thermal_files, self.model)
-        self.thermal_zones = watched_zones(facts.thermal_files, self.settings.thermal_zones)
-        self.journal.catch_up(facts.journal_folders, facts.journal_entries)
-
-
-def _check_arguments(workload: object, load: Load | Sequence[Load] | None, name: object) -> list[Load]:
-    """Returns the loads."""
-    loads = list(load) if isinstance(load, Sequence) else [] if load is None else [load]
-    if not isinstance(workload, Workload):
-        raise InputError(f"{workload!r} is not a workload; pass one such as Cyclictest(duration='10 s')")
-    if not all(isinstance(each, Load) for each in loads):
-        raise InputError(f"{load!r} is not a load; pass one such as Stress(cpu=4), or a list of them")
-    _check_name(name)
-    return loads
-
-
-def _check_name(name: object) -> None:
-    if name is not None and not (isinstance(name, str) and re.fullmatch(r"[^\n]+", name)):
-        raise InputError(f"a measurement's name must be one line of text, not {name!r}")

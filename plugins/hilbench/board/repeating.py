@@ -2,45 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+from hilbench.board.requests import CheapestRequest, ComparisonRequest, HighestRequest, Loads, Side
 from hilbench.board.result import ComparisonResult, Result, SearchResult
-from hilbench.workloads.base import Load, Workload
-
-Side = Workload | Callable[[], Result | Workload]
-Loads = Load | Sequence[Load] | None
-
-
-class ComparisonRequest(NamedTuple):
-    base: Side
-    candidate: Side
-    rounds: int
-    until: str | Sequence[str]
-    time_limit: str | None
-    load: Loads
-    name: str | None
-
-
-@dataclass(frozen=True)
-class SearchRequest:
-    meets: str | Sequence[str]
-    reject_invalid: bool
-    load: Loads
-    name: str | None
-
-
-@dataclass(frozen=True)
-class HighestRequest(SearchRequest):
-    trial: Callable[[Any], Result | Workload]
-    between: Sequence[str | float]
-    precision: str
-
-
-@dataclass(frozen=True)
-class CheapestRequest(SearchRequest):
-    variants: Mapping[str, Side]
-    cost: str | None
+from hilbench.workloads.base import Workload
 
 
 class Repeating(ABC):

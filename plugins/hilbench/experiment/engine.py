@@ -6,7 +6,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from hilbench.board.board import Board, MeasurementRequest
+from hilbench.board.board import Board
+from hilbench.board.requests import MeasurementRequest
 from hilbench.board.tracing import tracing
 from hilbench.budget.limit import Limit
 from hilbench.errors import InvalidMeasurement

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from hilbench.board.board import Board, MeasurementRequest
+from hilbench.board.board import Board
+from hilbench.board.requests import MeasurementRequest
 from hilbench.board.tuning import Tuning
 from hilbench.budget.judgement import Judgement
 from hilbench.experiment.spike.capture import Capture

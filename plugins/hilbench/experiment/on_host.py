@@ -4,7 +4,8 @@ import secrets
 import time
 from datetime import datetime, timezone
 
-from hilbench.board.board import Board, MeasurementRequest
+from hilbench.board.board import Board
+from hilbench.board.requests import MeasurementRequest
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.monitoring import Monitors

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
-from hilbench.board.board import Board, MeasurementRequest
-from hilbench.board.repeating import CheapestRequest, ComparisonRequest, HighestRequest
+from hilbench.board.board import Board
+from hilbench.board.requests import CheapestRequest, ComparisonRequest, HighestRequest, MeasurementRequest
 from hilbench.board.result import ComparisonResult, Result, SearchResult
 from hilbench.budget.explanation import Explanation
 from hilbench.budget.judgement import Finding

@@ -6,7 +6,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from hilbench.board.board import Board, MeasurementRequest
+from hilbench.board.board import Board
+from hilbench.board.requests import MeasurementRequest
 from hilbench.board.tracing import can_trace
 from hilbench.budget.explanation import Explanation, clock
 from hilbench.budget.judgement import Finding, Judgement

@@ -4,7 +4,8 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from hilbench.board.board import CRASH_STATUSES, Board
+from hilbench.board.board import Board
+from hilbench.board.commands import CRASH_STATUSES
 from hilbench.errors import BoardFault, InvalidMeasurement, SoftwareCrash
 from hilbench.experiment import health
 from hilbench.measurement.measurement import Check, Unobserved

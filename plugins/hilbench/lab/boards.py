@@ -12,7 +12,7 @@ from labgrid import target_factory
 
 from hilbench.board.board import Board, Neighbours, Runner
 from hilbench.board.journal import Outstanding
-from hilbench.board.switcher import Switcher
+from hilbench.board.switching.switcher import Switcher
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
 from hilbench.lab.config.targets import HOST, TargetConfig, config_at, read_models
 from hilbench.lab.locking.manager import LockManager

@@ -3,8 +3,8 @@
 import pytest
 
 from hilbench import InvalidMeasurement
-from hilbench.board.candidate import candidate_crash
 from hilbench.board.detached import DetachedGroup
+from hilbench.board.switching.candidate import candidate_crash
 from hilbench.workloads import Boot
 from support import vendors
 from support.lab import open_lab, power

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from hilbench import BoardFault, InputError, InvalidMeasurement
-from hilbench.board.board import CommandFailed
+from hilbench.board.commands import CommandFailed
 from hilbench.workloads import Stress
 from support.lab import leftovers, open_lab
 from support.places import SERIAL_ONLY, SSH_ONLY, target

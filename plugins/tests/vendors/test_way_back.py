@@ -3,8 +3,8 @@
 import pytest
 
 from hilbench import InvalidMeasurement
-from hilbench.board import way_back
-from hilbench.target.copies import Copy, leading_copies
+from hilbench.board.switching import way_back
+from hilbench.board.switching.copies import Copy, leading_copies
 from hilbench.target.options import Options
 from support import vendors
 from support.lab import open_lab

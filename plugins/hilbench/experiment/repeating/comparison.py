@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hilbench.board.board import Board
-from hilbench.board.repeating import ComparisonRequest
+from hilbench.board.requests import ComparisonRequest
 from hilbench.budget.change import KnownChange, describe
 from hilbench.errors import HilbenchError, InputError, InvalidMeasurement
 from hilbench.experiment.listener import Listener, RawOutput

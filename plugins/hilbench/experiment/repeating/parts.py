@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from hilbench.board.board import Board
-from hilbench.board.repeating import Loads, Side
+from hilbench.board.requests import Loads, Side
 from hilbench.board.result import Result
 from hilbench.budget.files import Entry
 from hilbench.budget.limit import Limit, parse_limit

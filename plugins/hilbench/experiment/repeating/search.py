@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import JsonValue
 
 from hilbench.board.board import Board
-from hilbench.board.repeating import CheapestRequest, HighestRequest, SearchRequest, Side
+from hilbench.board.requests import CheapestRequest, HighestRequest, SearchRequest, Side
 from hilbench.budget.judge import judge
 from hilbench.budget.judgement import Judgement
 from hilbench.budget.limit import Limit

@@ -42,7 +42,7 @@ def note(tracker: "VerdictTracker | None", error: BaseException | None, report: 
 
 def blame_candidate(item: pytest.Item, slot: str) -> None:
     """At the end of a test, notes in its tracker whether the candidate system that it ran on has crashed."""
-    from hilbench.board.candidate import candidate_crash
+    from hilbench.board.switching.candidate import candidate_crash
     from hilbench.lab.ownership.conflicts import LockLost, Unavailable
 
     lab, tracker = state.lab(item.config), tracking.tracker(item)

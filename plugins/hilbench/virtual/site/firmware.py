@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from hilbench.board.switching.copies import leading_copies, sources
 from hilbench.errors import InputError
 from hilbench.payloads import payload
-from hilbench.target.copies import leading_copies, sources
 from hilbench.target.models import BoardModel
 from hilbench.target.systems import System
 from hilbench.virtual import host

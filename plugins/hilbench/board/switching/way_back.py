@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from hilbench.board.board import Board
+from hilbench.board.switching.copies import Copy, leading_copies, sources
 from hilbench.errors import BoardFault, InvalidMeasurement
 from hilbench.target import uboot
-from hilbench.target.copies import Copy, leading_copies, sources
 from hilbench.target.drivers import root_cause
 from hilbench.target.systems import DriverCall, System
 

@@ -7,10 +7,11 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from hilbench.board import way_back
-from hilbench.board.board import Board, CommandFailed
-from hilbench.board.candidate import candidate_crash, is_answering
+from hilbench.board.board import Board
+from hilbench.board.commands import CommandFailed
 from hilbench.board.recognition import differences
+from hilbench.board.switching import way_back
+from hilbench.board.switching.candidate import candidate_crash, is_answering
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.link.text_blocks import checksum
 from hilbench.target.connection import Connection
