@@ -2,7 +2,7 @@
 
 import itertools
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import JsonValue, ValidationError
@@ -10,11 +10,11 @@ from pydantic import JsonValue, ValidationError
 from hilbench import workloads
 from hilbench.board import scripts
 from hilbench.board.board import Board
-from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault, InputError, InvalidMeasurement
-from hilbench.experiment.continuous.reader import ContinuousReader
 from hilbench.experiment.maxima import parse_maximum
-from hilbench.experiment.window_reader import WindowReader
+from hilbench.experiment.windows.continuous_reader import ContinuousReader
+from hilbench.experiment.windows.reader import PlannedRun, RunReader
+from hilbench.experiment.windows.window_reader import WindowReader
 from hilbench.link import transfer
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
@@ -64,21 +64,13 @@ class _Manifest(Model):
     is_continuous: bool = False
 
 
-def reader_of(
-    board: Board, blank: Record, chain: Chain, loads: Sequence[tuple[Load, Job]], maxima: Sequence[Limit]
-) -> WindowReader | ContinuousReader:
-    return (ContinuousReader if chain.is_continuous else WindowReader)(board, blank, chain, loads, maxima)
+def reader_of(run: PlannedRun) -> RunReader:
+    return ContinuousReader(run) if run.chain.is_continuous else WindowReader(run)
 
 
-def make(
-    board: Board,
-    test: str,
-    blank: Record,
-    chain: Chain,
-    loads: Sequence[tuple[Load, Job]],
-    maxima: Sequence[Limit],
-) -> tuple[str, int]:
+def make(run: PlannedRun, test: str) -> tuple[str, int]:
     """The folder for this run's windows, and how many folders of other runs wait on the board."""
+    board, blank, chain = run.board, run.blank, run.chain
 
     def is_own(job: Job) -> bool:
         return job.on in (None, board)
@@ -91,8 +83,8 @@ def make(
         test=test,
         blank=blank,
         parts=parts,
-        loads=[_setup(load, [job]) for load, job in loads if is_own(job)],
-        maxima=list(map(str, maxima)),
+        loads=[_setup(load, [job]) for load, job in run.loads if is_own(job)],
+        maxima=list(map(str, run.maxima)),
         is_continuous=chain.is_continuous,
     )
     found = folders(board, blank.id)
@@ -137,7 +129,7 @@ def read(board: Board, folder: str) -> tuple[str, Record]:
     chain = Chain(parts, is_continuous=manifest.is_continuous)
     loads = [(_settings(Load, load), _jobs(load)[0]) for load in manifest.loads]
     maxima = list(map(parse_maximum, manifest.maxima))
-    reader = reader_of(board, manifest.blank, chain, loads, maxima)
+    reader = reader_of(PlannedRun(board, manifest.blank, chain, loads, maxima))
     ending = ""
     for packed in _windows(board, folder):
         try:

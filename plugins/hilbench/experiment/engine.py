@@ -16,6 +16,7 @@ from hilbench.experiment.listener import Conditions, Listener, RawOutput
 from hilbench.experiment.maxima import highest_allowed, parse_maximum
 from hilbench.experiment.policy import Policy
 from hilbench.experiment.validity import tool_versions
+from hilbench.experiment.windows.reader import PlannedRun
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.record import Record
 from hilbench.supervisor.chain import Chain, cut, parse_window, uncut
@@ -88,7 +89,7 @@ class Experiment:
             blank = self._blank.model_copy(
                 update={"board": board.fingerprint.model_copy(update=known), "commands": commands}
             )
-            self._execution = Execution(board, blank, chain, loads, maxima, self._listener)
+            self._execution = Execution(PlannedRun(board, blank, chain, loads, maxima), self._listener)
             self._execution.run(self._policy.test, traced=traced)
         return self._execution
 

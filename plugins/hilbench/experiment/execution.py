@@ -1,24 +1,21 @@
 """Runs a chain of windows on a board and its peers. A short measurement is a chain of one."""
 
-from collections.abc import Sequence
 from typing import cast
 
 from hilbench.board.board import Board
 from hilbench.budget.explanation import Explanation
-from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault, HilbenchError, InvalidMeasurement
 from hilbench.experiment import board_checkpoint, validity
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.maxima import worst_sample
 from hilbench.experiment.monitoring import Monitors
 from hilbench.experiment.spike.capture import Capture, capture
-from hilbench.experiment.window_reader import HostReading
+from hilbench.experiment.windows.reader import PlannedRun
+from hilbench.experiment.windows.window_reader import HostReading
 from hilbench.measurement.record import Record
-from hilbench.supervisor.chain import Chain
 from hilbench.supervisor.run import SupervisedRun
 from hilbench.supervisor.run_files import run_deadline
 from hilbench.supervisor.transcript import Transcript
-from hilbench.workloads.base import Load
 from hilbench.workloads.outcome import Outcome, Window
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.snapshot import Snapshot
@@ -33,32 +30,21 @@ class _Stop(HilbenchError):
 
 
 class Execution:
-    def __init__(
-        self,
-        board: Board,
-        blank: Record,
-        chain: Chain,
-        loads: Sequence[tuple[Load, Job]],
-        maxima: Sequence[Limit],
-        listener: Listener,
-    ) -> None:
-        """`blank` is the record without figures."""
+    def __init__(self, planned: PlannedRun, listener: Listener) -> None:
+        board, chain = planned.board, planned.chain
         self.chain = chain
-        self.reader = board_checkpoint.reader_of(board, blank, chain, loads, maxima)
+        self.reader = board_checkpoint.reader_of(planned)
         self.explanation: Explanation | None = None
         """Of the spike that stopped the run."""
         self._board = board
-        self._blank = blank
-        self._loads = loads
-        self._maxima = maxima
+        self._planned = planned
         self._listener = listener
         self._monitors = Monitors()
         self._notes: list[str] = []
         self._capture: Capture | None = None
         self._started: list[SupervisedRun] = []
         first = chain.parts[0].plan
-        # The load starts last of the background jobs, so that it does not slow their start.
-        jobs = [*first.jobs, *(job for _, job in loads)]
+        jobs = planned.jobs_with(first)
         by_board: dict[Board, list[Job]] = {}
         for job in jobs:
             by_board.setdefault(cast(Board, job.on or board), []).append(job)
@@ -116,9 +102,7 @@ class Execution:
 
     def _stream_windows(self, test: str) -> str:
         """Has each window sent as it ends. Returns the folder in which the board keeps a copy."""
-        folder, others = board_checkpoint.make(
-            self._board, test, self._blank, self.chain, self._loads, self._maxima
-        )
+        folder, others = board_checkpoint.make(self._planned, test)
         if others:
             self._notes.append(
                 "the board holds windows of a run whose host died; `hilbench collect` saves them"
@@ -171,7 +155,7 @@ class Execution:
 
     def _require_complete(self, transcript: Transcript) -> None:
         explain = self.chain.parts[0].workload.explain
-        validity.require_complete(transcript, explain, [job.name for _, job in self._loads])
+        validity.require_complete(transcript, explain, [job.name for _, job in self._planned.loads])
 
     def _operate(self) -> None:
         for number in range(1, self.chain.count + 1):

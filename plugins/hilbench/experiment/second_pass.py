@@ -19,7 +19,7 @@ from hilbench.experiment.listener import Conditions, Listener, RawOutput
 from hilbench.experiment.maxima import worst_sample
 from hilbench.experiment.policy import Policy
 from hilbench.experiment.spike.suspects import SuspectWatch, suspects
-from hilbench.experiment.window_reader import NEED_THE_WHOLE_WINDOW
+from hilbench.experiment.windows.window_reader import NEED_THE_WHOLE_WINDOW
 from hilbench.measurement.measurement import Check
 from hilbench.measurement.record import Record
 from hilbench.measurement.span import Span

@@ -3,7 +3,8 @@
 import pytest
 
 from hilbench import BoardFault, InvalidMeasurement
-from hilbench.experiment import board_checkpoint, window_total
+from hilbench.experiment import board_checkpoint
+from hilbench.experiment.windows import window_total
 from hilbench.supervisor.window_stream import WindowStream
 from hilbench.workloads import Stress
 from support.lab import leftovers, power

@@ -7,7 +7,7 @@ import pytest
 
 from hilbench import InputError, InvalidMeasurement
 from hilbench.experiment.maxima import highest_allowed, parse_maximum
-from hilbench.experiment.window_total import WindowTotal
+from hilbench.experiment.windows.window_total import WindowTotal
 from hilbench.measurement.latency import Latency, Series
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.record import Fingerprint, Record

@@ -5,66 +5,37 @@ from dataclasses import replace
 
 from hilbench.board.board import Board
 from hilbench.budget.judge import judge
-from hilbench.budget.judgement import Judgement
-from hilbench.budget.limit import Limit
 from hilbench.errors import BoardFault
 from hilbench.experiment import continuity
 from hilbench.experiment.appraisal import Appraisal
-from hilbench.experiment.continuous.joined_window import JoinedWindow
-from hilbench.experiment.temperature import Temperatures
-from hilbench.experiment.window_total import WindowNotes, conditions_of, spanning
+from hilbench.experiment.windows.joined_window import JoinedWindow
+from hilbench.experiment.windows.reader import PlannedRun, RunReader
+from hilbench.experiment.windows.window_total import WindowNotes, conditions_of, spanning
 from hilbench.measurement.measurement import Measurement, Unobserved
 from hilbench.measurement.record import Fingerprint, Record, WindowSummary
 from hilbench.measurement.samples import require_samples
-from hilbench.supervisor.chain import Chain
-from hilbench.supervisor.packed_windows import PackedWindows
 from hilbench.supervisor.transcript import Transcript
-from hilbench.workloads.base import Load
 from hilbench.workloads.cost.growth import with_growth_under_test
 from hilbench.workloads.outcome import Outcome
-from hilbench.workloads.plan import Job
-from hilbench.workloads.thread_span import ThreadSpan
 
 _PROVISIONAL = "these are the figures so far; the jobs' final reports, and the checks on those, are missing"
 
 
-class ContinuousReader:
-    broken = has_invalid_spike = False
-    """A maximum is judged only at the end."""
-    threads: Sequence[ThreadSpan] = ()
-    """They are kept only to explain a spike that stops a run."""
+class ContinuousReader(RunReader):
+    """The jobs go on through all the windows, so a maximum is judged only at the end."""
 
-    def __init__(
-        self,
-        board: Board,
-        blank: Record,
-        chain: Chain,
-        loads: Sequence[tuple[Load, Job]],
-        maxima: Sequence[Limit],
-    ) -> None:
-        self.done = 0
-        """How many windows have arrived and were not found wanting."""
-        self.judgement: Judgement | None = None
-        self.span: tuple[float, float] | None = None
-        """The board's uptime as the first window opened, and as the latest closed."""
-        self.packed = PackedWindows(board)
-        self._board = board
-        self._blank = blank
-        self._workload, self._plan = chain.parts[0].workload, chain.parts[0].plan
+    def __init__(self, run: PlannedRun) -> None:
+        super().__init__(run)
+        self._workload, self._plan = run.chain.parts[0].workload, run.chain.parts[0].plan
         interim = self._workload.interim()
         assert interim is not None
         self._interim = interim
-        self._loads = {job.name: load for load, job in loads}
-        self._jobs = [
-            job for job in (*self._plan.jobs, *(job for _, job in loads)) if job.on in (None, board)
-        ]
-        self._maxima = maxima
+        self._jobs = [job for job in run.jobs_with(self._plan) if job.on in (None, run.board)]
         self._joined = JoinedWindow()
-        self._temperatures = Temperatures(board.thermal_zones)
         self._notes = WindowNotes()
         self._windows: list[WindowSummary] = []
         self._fingerprints: dict[Board, Fingerprint] = {}
-        self._measurement = blank.measurement
+        self._measurement = run.blank.measurement
         self._unobserved: dict[Unobserved, None] = {}
         self._measured = 0.0
         self._load_cpus: set[int] = set()
@@ -80,7 +51,6 @@ class ContinuousReader:
         return round(self._windows[-1].start + self._windows[-1].seconds, 2) if self._windows else 0
 
     def read_packed(self, packed: bytes) -> None:
-        """The next window. Raises InvalidMeasurement, and leaves it out, unless it is sound."""
         transcript = self.packed.open(packed, self._jobs)
         if "last" in transcript.log.remarks:
             self._last = transcript  # it is read together with what the jobs write as they end
@@ -93,11 +63,10 @@ class ContinuousReader:
         if self._last is not None:
             self._read_so_far(self._last)
 
-    def read(self, endings: Sequence[Transcript]) -> None:
-        """What the supervisor of each peer and then that of the board left at the end."""
+    def read(self, transcripts: Sequence[Transcript]) -> None:
         if self._last is None:
             raise BoardFault(f"the last window's file is missing; is {self._board.workdir} full?")
-        *peers, own = endings
+        *peers, own = transcripts
         files = {**self._last.files, "log": own.files["log"]}
         for number, job in enumerate(self._jobs):
             for name in ("stdout", "stderr", *job.outputs):
@@ -134,9 +103,6 @@ class ContinuousReader:
                 "measurement": measurement.with_failure(failure).with_notes(*notes, *self.packed.notes),
             }
         )
-
-    def streamed_output(self) -> dict[str, bytes]:
-        return self.packed.latest.job_output() if self.packed.latest else {}
 
     def _read_so_far(self, transcript: Transcript) -> None:
         appraisal, outcome = self._appraise([transcript], is_last=False)

@@ -5,24 +5,19 @@ from collections.abc import Sequence
 from hilbench.board.board import Board
 from hilbench.budget.judge import judge
 from hilbench.budget.judgement import Judgement
-from hilbench.budget.limit import Limit
 from hilbench.experiment.appraisal import Appraisal
-from hilbench.experiment.temperature import Temperatures
 from hilbench.experiment.validity import FULL_LENGTH
-from hilbench.experiment.window_total import WindowTotal, conditions_of
+from hilbench.experiment.windows.reader import PlannedRun, RunReader
+from hilbench.experiment.windows.window_total import WindowTotal, conditions_of
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
 from hilbench.measurement.samples import require_samples
-from hilbench.supervisor.chain import Chain
-from hilbench.supervisor.packed_windows import PackedWindows
 from hilbench.supervisor.transcript import Transcript
-from hilbench.workloads.base import Load
 from hilbench.workloads.cost.growth import with_growth_under_test
 from hilbench.workloads.formats import COMPLETE
-from hilbench.workloads.plan import Job, Plan
+from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import THREADS_SEEN
-from hilbench.workloads.thread_span import ThreadSpan
 
 # What a tool that stopped itself at a spike cannot meet.
 NEED_THE_WHOLE_WINDOW = (FULL_LENGTH, COMPLETE, THREADS_SEEN, "no break")
@@ -36,41 +31,20 @@ class HostReading(Model):
     seconds: float
 
 
-class WindowReader:
-    def __init__(
-        self,
-        board: Board,
-        blank: Record,
-        chain: Chain,
-        loads: Sequence[tuple[Load, Job]],
-        maxima: Sequence[Limit],
-    ) -> None:
-        self.done = 0
-        """How many windows have been read and trusted."""
-        self.judgement: Judgement | None = None
-        """Of those windows, against the maxima."""
-        self.span: tuple[float, float] | None = None
-        """The board's uptime as the first of them opened, and as the latest closed."""
-        self.packed = PackedWindows(board)
-        self.threads: Sequence[ThreadSpan] = ()
-        """The jobs' threads in the latest window."""
-        self._board = board
-        self._blank = blank
+class WindowReader(RunReader):
+    def __init__(self, run: PlannedRun) -> None:
+        super().__init__(run)
+        chain, workload = run.chain, run.chain.parts[0].workload
+        self._run = run
         self._chain = chain
-        self._loads = loads
-        self._maxima = maxima
-        self._total = WindowTotal(
-            blank, chain.count, chain.seconds_from(1), chain.parts[0].workload.add_values
-        )
-        self._appraisal = Appraisal(board, chain.parts[0].workload, {})
-        self._temperatures = Temperatures(board.thermal_zones)
+        self._total = WindowTotal(run.blank, chain.count, chain.seconds_from(1), workload.add_values)
+        self._appraisal = Appraisal(run.board, workload, {})
         self._measurement: Measurement | None = None
         self._worst: Transcript | None = None
         self._highest = 0.0
 
     @property
     def broken(self) -> bool:
-        """A maximum is, so the run is over."""
         return self._chain.can_stop and self.judgement is not None and self.judgement.verdict == "fail"
 
     @property
@@ -79,7 +53,6 @@ class WindowReader:
 
     @property
     def has_invalid_spike(self) -> bool:
-        """The latest window is invalid, and would otherwise have broken a maximum."""
         window = self._measurement
         if window is None or not window.faults or not self._maxima:
             return False
@@ -87,14 +60,12 @@ class WindowReader:
 
     @property
     def elapsed(self) -> float:
-        """Seconds from the start of the first window to the end of the latest."""
         windows = self._total.windows
         return windows[-1].start + windows[-1].seconds if windows else self._appraisal.seconds or 0
 
     def read_packed(self, packed: bytes) -> None:
-        """The next of several windows. Raises InvalidMeasurement, and leaves it out, unless it is sound."""
         plan = self._chain.part_of(self.done + 1).plan
-        transcript = self.packed.open(packed, [*plan.jobs, *(job for _, job in self._loads)])
+        transcript = self.packed.open(packed, self._run.jobs_with(plan))
         self.read([transcript])
         if (maximum := self._total.windows[-1].max or 0) >= self._highest:
             self._worst, self._highest = transcript, maximum
@@ -102,7 +73,7 @@ class WindowReader:
     def read(self, transcripts: Sequence[Transcript]) -> None:
         """The next window, as the supervisor of each peer and then that of the board saw it."""
         part, own = self._chain.part_of(self.done + 1), transcripts[-1]
-        appraisal = Appraisal(self._board, part.workload, {job.name: load for load, job in self._loads})
+        appraisal = Appraisal(self._board, part.workload, self._loads)
         self._appraisal = appraisal
         outcome = appraisal.outcome(part.plan, transcripts, self._blank.board.tuning)
         reading = HostReading.model_validate_json(own.files["reading"]) if "reading" in own.files else None
@@ -125,7 +96,6 @@ class WindowReader:
         self.done += 1
 
     def record(self, peers: Sequence[Board], notes: Sequence[str], failure: str | None) -> Record:
-        """Of the windows so far. Without a `failure`, the caller vouches that there were to be no more."""
         record = self._record(peers, notes, failure)
         if not self.done:
             return record
@@ -150,7 +120,7 @@ class WindowReader:
 
     def streamed_output(self) -> dict[str, bytes]:
         """What the jobs wrote in the last packed window, and in the worst."""
-        output = self.packed.latest.job_output() if self.packed.latest else {}
+        output = super().streamed_output()
         if self._worst is not None and self._worst is not self.packed.latest:
             output |= {f"{title}, worst window": data for title, data in self._worst.job_output().items()}
         return output

@@ -1,1 +1,0 @@
-"""Long runs whose jobs go on through all the windows, with no gap and no restart."""
