@@ -40,8 +40,7 @@ class RebootableBoard(BoardShell, Protocol):
 def rebooting(board: RebootableBoard, trace: BootTrace, *, power: bool) -> Iterator[None]:
     """The block runs straight after the login."""
     connection, system = board.connection, _system(board)
-    if not board.settings.may_reboot:
-        raise InvalidMeasurement(f"{board.name} would have to be rebooted; allow it with --hil-reboot")
+    require_may_reboot(board)
     if power and connection.target_drivers.power is None:
         raise InvalidMeasurement(
             f"{board.name} has no power switch; add a labgrid power driver to its target, or give"
@@ -75,6 +74,11 @@ def follow_power_cycle(board: RebootableBoard) -> None:
     """After the test has cycled the power itself, through labgrid's strategy or its power driver."""
     board.connection.log_in_after_power_cycle()
     _take_up(board, _system(board))
+
+
+def require_may_reboot(board: RebootableBoard) -> None:
+    if not board.settings.may_reboot:
+        raise InvalidMeasurement(f"{board.name} would have to be rebooted; allow it with --hil-reboot")
 
 
 def _system(board: RebootableBoard) -> System | None:

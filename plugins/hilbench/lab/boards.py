@@ -163,7 +163,7 @@ class Boards:
         """Raises BoardFault where the board is to blame rather than the system."""
         board = self.board(name)
         if name not in self._switchers:
-            self._switchers[name] = Switcher(board, board.connection, Path(self._environment.config.base))
+            self._switchers[name] = Switcher(board, Path(self._environment.config.base))
         default = board.settings.system_names[0]
         try:
             self._switchers[name].reach(system or default)

@@ -93,7 +93,7 @@ def test_a_system_from_uboot_comes_back_and_its_reboot_is_no_crash(tmp_path):
         result = board.measure(Boot(boots=1))
         assert (result.record.board.os, result.record.board.realtime) == ("rt", True)
         assert "typing" in result.measurement.notes[0]
-        assert candidate_crash(board, board.connection) is None
+        assert candidate_crash(board) is None
         lab.release()
         assert lab.take("dut", "rt").run("cat /root/boots").stdout.split() == ["rt"] * 3
 

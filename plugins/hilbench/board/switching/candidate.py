@@ -12,9 +12,7 @@ from hilbench.target.connection import Connection
 _PATIENCE = 10
 
 
-def candidate_crash(
-    board: Board, connection: Connection, records: Sequence[Record] = ()
-) -> SoftwareCrash | None:
+def candidate_crash(board: Board, records: Sequence[Record] = ()) -> SoftwareCrash | None:
     """After a crash, the next test boots the board again. `records` are those of the present test."""
     name = board.fingerprint.os
     system = board.settings.systems.get(name or "")
@@ -22,10 +20,10 @@ def candidate_crash(
         return None
     checks = (check for record in records if record.board.os == name for check in record.measurement.checks)
     has_oopsed = any(check.name == OOPS and not check.passed for check in checks)
-    mishap = "had an oops" if has_oopsed else _mishap(board, connection)
+    mishap = "had an oops" if has_oopsed else _mishap(board)
     if mishap is None:
         return None
-    connection.condemn()
+    board.connection.condemn()
     return SoftwareCrash(f"the candidate system {name} {mishap} on {board.name}; see its console log")
 
 
@@ -33,7 +31,8 @@ def is_answering(connection: Connection) -> bool:
     return _boot_and_taint(connection) is not None
 
 
-def _mishap(board: Board, connection: Connection) -> str | None:
+def _mishap(board: Board) -> str | None:
+    connection = board.connection
     if connection.was_power_cycled:
         return None
     state = _boot_and_taint(connection)

@@ -1,31 +1,28 @@
 """Brings a board to one of its systems, and proves that it runs."""
 
-import os
-import signal
-import subprocess
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from hilbench.board.board import Board
 from hilbench.board.commands import CommandFailed
+from hilbench.board.reboot import require_may_reboot
 from hilbench.board.recognition import differences
 from hilbench.board.switching import way_back
 from hilbench.board.switching.candidate import candidate_crash, is_answering
+from hilbench.board.switching.install import install
 from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.link.text_blocks import checksum
-from hilbench.target.connection import Connection
-from hilbench.target.links import command_drivers
-from hilbench.target.systems import DriverCall, System
+from hilbench.target.systems import System
 
 _TRIES = 2
 
 
 class Switcher:
-    def __init__(self, board: Board, connection: Connection, base: Path) -> None:
+    def __init__(self, board: Board, base: Path) -> None:
         """`base` is the folder of the place file."""
         self._board = board
-        self._connection = connection
+        self._connection = board.connection
         self._base = base
         self._systems = board.settings.systems
         self._installed: set[str] = set()
@@ -39,8 +36,8 @@ class Switcher:
         It is a SoftwareCrash for a candidate that does not boot, or that has crashed since the last test.
         """
         system = self._systems[name]
-        was_sound = self._proven is not None and not self._connection.is_lost
-        if was_sound and (crash := candidate_crash(self._board, self._connection)):
+        was_running = self._proven is not None and not self._connection.is_lost
+        if was_running and (crash := candidate_crash(self._board)):
             raise SoftwareCrash(f"before this test, {crash}")
         # A candidate gets one try: each would cost two boots.
         if self._failures[name] >= (1 if system.fallback else _TRIES):
@@ -63,14 +60,14 @@ class Switcher:
     def _reach(self, name: str, system: System, *, is_fallback: bool = False) -> None:
         afresh = is_fallback
         if system.install and name not in self._installed:
-            self._require_reboots()
+            require_may_reboot(self._board)
             way_back.check(self._board, name, before_install=True)
-            self._install(system)
+            install(self._board, self._base, system)
             self._connection.sync()
             self._installed.add(name)
             afresh = True
         if afresh or not self._is_running(name, system):
-            self._require_reboots()
+            require_may_reboot(self._board)
             if not is_fallback:
                 way_back.check(self._board, name)
             self._boot(name, system)
@@ -149,57 +146,6 @@ class Switcher:
         """Rather than lost its power, or answered in a way that the place file does not allow."""
         self._connection.idle()  # raises if the board has become someone else's
         return not is_answering(self._connection) and self._connection.is_powered() is not False
-
-    def _require_reboots(self) -> None:
-        if not self._board.settings.may_reboot:
-            raise InvalidMeasurement(
-                f"{self._board.name} would have to be rebooted; allow it with --hil-reboot"
-            )
-
-    def _install(self, system: System) -> None:
-        for step in system.install:
-            if isinstance(step, DriverCall):
-                self._call(step)
-            else:
-                self._run_on_host(step, system.install_timeout)
-
-    def _run_on_host(self, command: str, timeout: int) -> None:
-        environment = {**os.environ, "HILBENCH_BOARD": self._board.name}
-        with subprocess.Popen(
-            ["sh", "-c", command],
-            cwd=self._base,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            start_new_session=True,
-        ) as process:
-            try:
-                status = process.wait(timeout)
-            except subprocess.TimeoutExpired:
-                raise BoardFault(f"its install step `{command}` outlasted 'install_timeout'") from None
-            finally:
-                # A flasher must not go on while the board's power is cycled.
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)
-        if status != 0:
-            raise BoardFault(f"its install step `{command}` exited with status {status}")
-
-    def _call(self, step: DriverCall) -> None:
-        folder = Path.cwd()
-        try:
-            driver = self._connection.target_drivers.target.get_driver(
-                step.driver, name=step.name, activate=False
-            )
-            if driver in command_drivers(driver.target):
-                self._board.prepare()
-            driver.target.activate(driver)
-            os.chdir(self._base)
-            getattr(driver, step.call)(*step.args)
-        except HilbenchError:
-            raise
-        except Exception as error:  # labgrid's drivers raise anything
-            raise BoardFault(f"its install step {step.driver}.{step.call} failed: {error!r}") from error
-        finally:
-            os.chdir(folder)
 
     def _fall_back(self, system: System) -> str:
         if system.fallback is None:

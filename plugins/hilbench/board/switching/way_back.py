@@ -100,7 +100,7 @@ def _destroys(copy: Copy, kept: list[str]) -> str:
 
 
 def _require_uboot(board: Board, back: str) -> None:
-    target = board.connection.target_drivers.target
+    target = board.target
     try:
         uboot.driver_for(target, board.model)
     except Exception as error:  # labgrid has several for a driver that cannot be bound

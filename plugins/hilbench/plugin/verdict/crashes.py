@@ -49,7 +49,7 @@ def blame_candidate(item: pytest.Item, slot: str) -> None:
     board = lab.board(slot)
     if tracker.is_interrupted or isinstance(tracker.outcome, LockLost | Unavailable):
         return
-    crash = candidate_crash(board, board.connection, tracker.records)
+    crash = candidate_crash(board, tracker.records)
     if crash is None:
         return
     try:
