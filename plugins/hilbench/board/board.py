@@ -218,7 +218,7 @@ class Board(Repeating):
             try:
                 self.survey()
             except BoardFault:
-                self.access.condemn()
+                self.access.mark_for_recovery()
                 raise
         self._runner.prepared(self)
 

@@ -61,11 +61,11 @@ def rebooting(board: RebootableBoard, trace: BootTrace, *, power: bool) -> Itera
     try:
         yield
     except InvalidMeasurement:
-        connection.condemn()
+        connection.mark_for_recovery()
         raise
     connection.await_services()
     connection.reactivate_drivers()
-    _take_up(board, system)
+    _set_up_after_boot(board, system)
     if board.fingerprint.boot_id != new_boot.strip():
         raise BoardFault(f"{board.name} rebooted again by itself; see its console log")
 
@@ -73,7 +73,7 @@ def rebooting(board: RebootableBoard, trace: BootTrace, *, power: bool) -> Itera
 def follow_power_cycle(board: RebootableBoard) -> None:
     """After the test has cycled the power itself, through labgrid's strategy or its power driver."""
     board.connection.log_in_after_power_cycle()
-    _take_up(board, _system(board))
+    _set_up_after_boot(board, _system(board))
 
 
 def require_may_reboot(board: RebootableBoard) -> None:
@@ -103,28 +103,28 @@ def _restart(board: RebootableBoard, system: System | None, trace: BootTrace, *,
         raise
 
 
-def _take_up(board: RebootableBoard, system: System | None) -> None:
+def _set_up_after_boot(board: RebootableBoard, system: System | None) -> None:
     """All that the host knew of the last boot is out of date."""
     old_boot, booted_as = board.fingerprint.boot_id, board.booted_as
     board.survey()
     if board.fingerprint.boot_id == old_boot:
         return
     if system is not None:
-        _prove(board, system)
+        _require_system(board, system)
         if booted_as is not None:
             board.remember_boot(booted_as)
     board.tuner.pause()
     board.tuner.resume()
 
 
-def _prove(board: RebootableBoard, system: System) -> None:
+def _require_system(board: RebootableBoard, system: System) -> None:
     name = board.fingerprint.os
     board.fingerprint = board.fingerprint.model_copy(update={"os": None})
     for command in system.after_boot:
         board.run(command, timeout=600)
         board.survey()
     if wrong := list(differences(board, system.expect, Path(board.target.env.config.base))):
-        board.connection.condemn()
+        board.connection.mark_for_recovery()
         raise InvalidMeasurement(
             f"{board.name} did not come back on the system {name}: {'; '.join(wrong)}. A system that is"
             " chosen in U-Boot comes back only through board.reboot()"

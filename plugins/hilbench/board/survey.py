@@ -38,11 +38,11 @@ class Surveyor:
         self._for_this_boot: _Pairs = []
 
     def survey(self, link: Link) -> Facts:
-        facts = self._glance(link, self._last) if self._last else None
-        self._last = facts or self._look_closely(link)
+        facts = self._read_changing_facts(link, self._last) if self._last else None
+        self._last = facts or self._read_all_facts(link)
         return self._last
 
-    def _glance(self, link: Link, last: Facts) -> Facts | None:
+    def _read_changing_facts(self, link: Link, last: Facts) -> Facts | None:
         """None if the board has rebooted, or lost its scripts, since it was last seen."""
         reply = link.query(
             f'workdir={shlex.quote(last.workdir)}; cd "$workdir/{scripts.folder_name()}" || exit\n'
@@ -54,7 +54,7 @@ class Surveyor:
             return _facts([*self._for_this_boot, *pairs])
         return None
 
-    def _look_closely(self, link: Link) -> Facts:
+    def _read_all_facts(self, link: Link) -> Facts:
         name, sources = self._name, scripts.sources()
         # A power cut can leave files that exist and are empty.
         deployed = (

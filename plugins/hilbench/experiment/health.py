@@ -101,7 +101,7 @@ def governor_notes(readings: Sequence[Reading], tuned: Mapping[str, str]) -> lis
     return list(dict.fromkeys(changes))
 
 
-def bystanders(before: str, after: str, seconds: float, ours: Collection[int | None]) -> list[str]:
+def other_process_notes(before: str, after: str, seconds: float, ours: Collection[int | None]) -> list[str]:
     """A note on the other processes that took noticeable CPU time. Each line begins as /proc/ID/stat does.
 
     `ours` holds ids of processes and of sessions.

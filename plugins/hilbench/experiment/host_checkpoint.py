@@ -21,7 +21,7 @@ class SavedRecord(Model):
     record: Record
 
 
-def rescue_folder() -> Path:
+def checkpoint_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "hilbench", "windows")
 
 
@@ -30,7 +30,7 @@ class HostCheckpoint:
 
     def __init__(self, run_id: str) -> None:
         """Raises BlockingIOError while another process has it open."""
-        self.path = rescue_folder() / run_id / _FILE
+        self.path = checkpoint_folder() / run_id / _FILE
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._lock = os.open(self.path.parent, os.O_RDONLY)
         try:
@@ -72,7 +72,7 @@ class HostCheckpoint:
 
 def abandoned() -> Iterator[HostCheckpoint]:
     """The copies that no live run holds, the oldest first. Each is open until the next is asked for."""
-    for folder in sorted(rescue_folder().glob("*/"), key=_age):
+    for folder in sorted(checkpoint_folder().glob("*/"), key=_age):
         with suppress(BlockingIOError, FileExistsError):
             copy = HostCheckpoint(folder.name)
             try:

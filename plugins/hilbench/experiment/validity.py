@@ -76,7 +76,7 @@ def board_health(
         *board.tuner.notes,
         *health.kernel_notes(kernel_log),
         *health.governor_notes(readings, tuned),
-        *health.bystanders(*times, window.seconds, {*ours, log.supervisor}),
+        *health.other_process_notes(*times, window.seconds, {*ours, log.supervisor}),
     ]
     if "cooled" in log.remarks:
         notes.append(f"waited {log.remarks['cooled']} s for the board to cool")

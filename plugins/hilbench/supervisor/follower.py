@@ -154,7 +154,7 @@ class Follower:
         when = f"{lost - self._started:.0f} s into the measurement"
         if self._apparatus is not None and board.access.is_powered() is not True:
             # The board may have no power, and then nothing may drive its pins for a moment longer.
-            board.access.condemn()
+            board.access.mark_for_recovery()
             self._apparatus.abort()
             raise BoardFault(f"{board.name} was lost {when} ({loss}), so the stimulus was switched off")
         give_up = lost + min(_LONGEST_SEARCH, max(self._planned_end - lost, 0) + _SEARCH_AFTER_END)
@@ -168,12 +168,12 @@ class Follower:
                 break
             except (LinkLost, CommandTimeout):
                 if time.monotonic() >= give_up:
-                    board.access.condemn()
+                    board.access.mark_for_recovery()
                     self.gave_up = True
                     raise BoardFault(f"{board.name} stopped answering {when}: {loss}") from None
         self.notes.append(f"The link to {board.name} was lost {when}, and restored over {board.link.kind}.")
 
 
 def rebooted(board: Board) -> BoardFault:
-    board.access.condemn()
+    board.access.mark_for_recovery()
     return BoardFault(f"{board.name} rebooted during the test (its boot id changed); see its console log")

@@ -39,7 +39,7 @@ class Access(Protocol):
     def relink(self, patience: float) -> None:
         """Replaces a lost link without touching the power. Raises BoardFault."""
 
-    def condemn(self) -> None:
+    def mark_for_recovery(self) -> None:
         """Has the next `bring_up` start from scratch."""
 
     def idle(self) -> None:
@@ -69,7 +69,7 @@ class HostAccess:
     def relink(self, patience: float) -> None:
         """Each command starts a new shell anyway."""
 
-    def condemn(self) -> None:
+    def mark_for_recovery(self) -> None:
         """The host is never restarted."""
 
     def idle(self) -> None:

@@ -52,13 +52,13 @@ class Connection(ShellConnection):
     def needs_boot(self) -> bool:
         """Bringing it up would switch it on or cycle its power."""
         drivers = self.target_drivers
-        if drivers.power is None or (self._booted and not self._condemned):
+        if drivers.power is None or (self._booted and not self._needs_recovery):
             return False
-        return self._condemned or drivers.strategy is not None or not drivers.is_powered()
+        return self._needs_recovery or drivers.strategy is not None or not drivers.is_powered()
 
     def bring_up(self) -> None:
         self._require_lock()
-        recovering = self._start_afresh_if_condemned()
+        recovering = self._discard_if_recovering()
         drivers = self.target_drivers
         is_starting = (
             not self._booted and drivers.power is not None and (recovering or not drivers.is_powered())
@@ -83,7 +83,7 @@ class Connection(ShellConnection):
             with suppress(Exception):
                 self.use(best, QUICK_LOGIN)
         self.power_watch.forget_cut()
-        self._booted, self._condemned = True, False
+        self._booted, self._needs_recovery = True, False
 
     def boot_through_uboot(
         self, entry: str | Sequence[str], model: BoardModel, *, by_command: bool = False
@@ -95,7 +95,7 @@ class Connection(ShellConnection):
             self._command_reboot()
         elif self.is_connected:
             self.sync()
-        self._start_afresh_if_condemned()
+        self._discard_if_recovering()
         self._keeper.link, self._follows_strategy = None, False
         with self._failing("failed to boot"):
             drivers = self.target_drivers
@@ -108,13 +108,13 @@ class Connection(ShellConnection):
                 drivers.power_cycle()
             uboot.boot(loader, entry, model)
         self._await_boot(is_starting=True)
-        self._booted, self._condemned = True, False
+        self._booted, self._needs_recovery = True, False
 
     def power_cycle(self) -> None:
         """For a running board. A strategy that may do more than switch it on is followed, from `off`."""
         self._require_lock()
         self.sync()
-        drivers, self._condemned = self.target_drivers, True
+        drivers, self._needs_recovery = self.target_drivers, True
         self.power_watch.note_start()  # for a driver whose methods are no labgrid steps
         self._keeper.link = None
         with self._failing("failed to boot"):
@@ -130,14 +130,14 @@ class Connection(ShellConnection):
                 drivers.strategy.transition("off")
                 drivers.strategy.transition(self._options.state)
         self._await_boot(is_starting=True)
-        self._condemned = False
+        self._needs_recovery = False
 
     def log_in_after_power_cycle(self) -> None:
         self._require_lock()
-        self._keeper.link, self._condemned = None, True
+        self._keeper.link, self._needs_recovery = None, True
         self.target_drivers.log_out()
         self._await_boot(is_starting=True)
-        self._condemned = False
+        self._needs_recovery = False
 
     def await_services(self) -> None:
         if self._awaits_services:
@@ -164,7 +164,7 @@ class Connection(ShellConnection):
         self._require_lock()
         old_boot = self.link.run(READ_BOOT_ID, 30).stdout
         self._command_reboot()
-        self._keeper.link, self._condemned = None, True
+        self._keeper.link, self._needs_recovery = None, True
         deadline = time.monotonic() + self._options.boot_timeout
         # Only listening: a key pressed now could stop U-Boot.
         for shell in self.target_drivers.shells[:1]:
@@ -179,7 +179,7 @@ class Connection(ShellConnection):
                 self._link_up(patience)
                 if self.link.run(READ_BOOT_ID, 10).stdout != old_boot:
                     self.await_services()
-                    self._condemned = False
+                    self._needs_recovery = False
                     return
                 mishap = "did not go down"
             if time.monotonic() > deadline:
@@ -205,7 +205,7 @@ class Connection(ShellConnection):
     def leave_running(self) -> None:
         """A strategy's first move is a power cycle, and the board may be in the middle of a paused test."""
         with suppress(BoardFault):
-            if not self.is_connected and not self._condemned and self.is_powered() is not False:
+            if not self.is_connected and not self._needs_recovery and self.is_powered() is not False:
                 self._follows_strategy = False
 
     def close(self) -> None:
@@ -224,12 +224,12 @@ class Connection(ShellConnection):
         self._keeper.link = None  # the usual login follows, and finds this connection open
         return False
 
-    def _start_afresh_if_condemned(self) -> bool:
-        """The board stays condemned until it is up again."""
-        was_condemned, self._condemned = self._condemned, True
-        if was_condemned:
+    def _discard_if_recovering(self) -> bool:
+        """Returns whether this is a recovery. The board needs one in any case until it is up again."""
+        is_recovering, self._needs_recovery = self._needs_recovery, True
+        if is_recovering:
             self._discard()
-        return was_condemned
+        return is_recovering
 
     def _await_boot(self, *, is_starting: bool) -> None:
         """A console's login waits for the boot. Without one, SSH's usual 30 s may not be enough."""

@@ -53,7 +53,7 @@ class LinkKeeper:
     def is_on_console(self) -> bool:
         return self.link is not None and isinstance(self.driver, ShellDriver)
 
-    def is_sound(self) -> bool:
+    def is_usable(self) -> bool:
         """It asks the board only after a request to stop, once for each."""
         seen, self._stop_requests_seen = self._stop_requests_seen, stop_requests()
         if self.link is None or has_ssh_closed(self.driver):

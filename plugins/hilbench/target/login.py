@@ -1,4 +1,4 @@
-"""A labgrid shell driver for the vendors' consoles. Place files name this module under `imports`."""
+"""A labgrid shell driver for the vendors' consoles. Place files import it as `hilbench.board.login`."""
 
 import re
 import secrets

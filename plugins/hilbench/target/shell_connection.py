@@ -43,7 +43,7 @@ class ShellConnection:
         self._keeper = LinkKeeper(options, self._console)
         self._drivers: TargetDrivers | None = None
         self._deactivated: list[LabgridDriver] = []
-        self._condemned = False
+        self._needs_recovery = False
 
     @property
     def target_drivers(self) -> TargetDrivers:
@@ -55,7 +55,7 @@ class ShellConnection:
     @property
     def link(self) -> Link:
         """One that closed while nothing used it is replaced."""
-        if self.is_connected and not self._keeper.is_sound():
+        if self.is_connected and not self._keeper.is_usable():
             self._replace_link()
         if self._keeper.link is None:
             raise BoardFault(f"{self.name} is lost; the next test will try to recover it")
@@ -88,7 +88,7 @@ class ShellConnection:
 
     @property
     def is_lost(self) -> bool:
-        return not self.is_connected or self._condemned
+        return not self.is_connected or self._needs_recovery
 
     @property
     def is_up(self) -> bool:
@@ -124,9 +124,9 @@ class ShellConnection:
                 with suppress(Exception):  # whoever uses the driver gets labgrid's own error
                     links.activate(driver, PATIENT_LOGIN)
 
-    def condemn(self) -> None:
+    def mark_for_recovery(self) -> None:
         self.loss = self.loss or f"{self.name} rebooted or stopped answering during a test"
-        self._condemned = True
+        self._needs_recovery = True
 
     def idle(self) -> None:
         self._require_lock()
@@ -147,7 +147,7 @@ class ShellConnection:
         self._discard()
 
     def close(self) -> None:
-        if self._keeper.link is not None and not self._condemned:
+        if self._keeper.link is not None and not self._needs_recovery:
             self._keeper.link.close()
         self._discard()
         self._console.close()
@@ -178,10 +178,10 @@ class ShellConnection:
                 return self._link_up(min(seconds, room), hurried=True)
             except BoardFault:
                 if deadline - time.monotonic() < QUICKEST_LOGIN + _CONSOLE_CHECK / 2:
-                    self._condemned = True
+                    self._needs_recovery = True
                     raise
             time.sleep(0.2)
-        self._condemned = True
+        self._needs_recovery = True
         raise BoardFault(f"{self.name} lost power")
 
     def _replace_link(self) -> None:
@@ -194,7 +194,7 @@ class ShellConnection:
                 self.target_drivers.log_out()
                 self._link_up(QUICK_LOGIN, hurried=True, silent=keeper.driver)
         except BoardFault as fault:
-            self._condemned = True
+            self._needs_recovery = True
             raise LinkLost(str(fault)) from None
         if keeper.link is not None and boot_id not in (None, keeper.link.query(READ_BOOT_ID, 20).stdout):
             keeper.link = None

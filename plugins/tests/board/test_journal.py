@@ -27,7 +27,7 @@ def open_run(stock, tmp_path):
 
 def reset(stock, board):
     stock.machine.ask("reboot")
-    board.access.condemn()
+    board.access.mark_for_recovery()
 
 
 def next_test(lab):

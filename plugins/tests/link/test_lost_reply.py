@@ -19,4 +19,4 @@ def test_the_cause_is_named(tmp_path, script, cause):
         with pytest.raises(BoardFault, match=cause) as raised:
             lab.take("dut").link.run(script, 40)
         assert ("full" in str(raised.value)) == (cause == "is full")
-        lab.board("dut").connection.condemn()
+        lab.board("dut").connection.mark_for_recovery()

@@ -103,7 +103,7 @@ def test_loses_the_board(board):
     note("test")
     board.run("[ -e /tmp/undone ]")
     assert is_served(board)
-    board.connection.condemn()
+    board.connection.mark_for_recovery()
 
 def test_reboots(board, budget):
     note("test")

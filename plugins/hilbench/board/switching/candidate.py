@@ -23,7 +23,7 @@ def candidate_crash(board: Board, records: Sequence[Record] = ()) -> SoftwareCra
     mishap = "had an oops" if has_oopsed else _mishap(board)
     if mishap is None:
         return None
-    board.connection.condemn()
+    board.connection.mark_for_recovery()
     return SoftwareCrash(f"the candidate system {name} {mishap} on {board.name}; see its console log")
 
 

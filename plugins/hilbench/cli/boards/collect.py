@@ -64,7 +64,7 @@ def _visit(choice: BoardChoice, forget: bool) -> Iterator[str]:
 
 def _fetch(board: "Board", forget: bool) -> Iterator[str]:
     from hilbench.experiment import board_checkpoint
-    from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord, rescue_folder
+    from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord, checkpoint_folder
 
     board.run(board.script("clear.sh", board.workdir), timeout=180, check=False)
     for folder in board_checkpoint.folders(board):
@@ -81,7 +81,7 @@ def _fetch(board: "Board", forget: bool) -> Iterator[str]:
         except BlockingIOError:
             continue  # its host is alive after all
         except OSError as error:
-            yield f"{folder} stays on {board.name}: cannot write to {rescue_folder()} ({error.strerror})"
+            yield f"{folder} stays on {board.name}: cannot write to {checkpoint_folder()} ({error.strerror})"
             continue
         board_checkpoint.discard(board, folder)
 

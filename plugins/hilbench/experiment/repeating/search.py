@@ -55,10 +55,10 @@ class Searcher:
         settings: dict[str, JsonValue] = {"between": ends, "precision": scale.precision}
         winner = strategies.highest(scale, meets)
         if winner is None:
-            raise self._defeat("board.find_highest", settings)
+            raise self._no_winner("board.find_highest", settings)
         figures = {"highest": scale.quantity(winner)}
         remark = ", the top of the range, so the true highest may be more" if winner == scale.high else ""
-        return self._victory("board.find_highest", settings, figures, remark), scale.argument(winner)
+        return self._winner_record("board.find_highest", settings, figures, remark), scale.argument(winner)
 
     def cheapest(self, request: CheapestRequest) -> tuple[Record, str]:
         """The winner's record, and its name."""
@@ -78,11 +78,11 @@ class Searcher:
         settings: dict[str, JsonValue] = {"variants": [*names], "cost": cost}
         winner = strategies.cheapest(names, cost_of) if cost else strategies.first(names, meets)
         if winner is None:
-            raise self._defeat("board.find_cheapest", settings)
+            raise self._no_winner("board.find_cheapest", settings)
         figures = {"position": Quantity(value=names.index(winner) + 1)}
         if (paid := self._tries[-1].cost) is not None:
             figures["cost"] = paid
-        return self._victory("board.find_cheapest", settings, figures), winner
+        return self._winner_record("board.find_cheapest", settings, figures), winner
 
     def _limits_to_meet(self) -> list[Limit]:
         if self._request.meets:
@@ -114,7 +114,7 @@ class Searcher:
                 advice = "if such a try only shows that too much was asked, pass reject_invalid=True"
                 self._listener.dismissed(error, keep_record=True)
                 raise InvalidMeasurement(
-                    self._story(f"the search ended at an invalid try; {advice}")
+                    self._with_tries(f"the search ended at an invalid try; {advice}")
                 ) from None
             self._listener.dismissed(error, keep_record=False)
             return False
@@ -140,10 +140,10 @@ class Searcher:
             if paid is not None and other.cost is not None and other.cost.dimension is not paid.dimension:
                 raise InputError(f"the costs {other.cost} and {paid} do not compare; give both one unit")
 
-    def _story(self, headline: str) -> str:
+    def _with_tries(self, headline: str) -> str:
         return "\n".join([headline, *(f"tried {each}" for each in self._tries)])
 
-    def _victory(
+    def _winner_record(
         self, kind: str, settings: dict[str, JsonValue], figures: Mapping[str, Quantity], remark: str = ""
     ) -> Record:
         winner, measurement = self._tries[-1].label, self._judged[-1][0].measurement
@@ -158,14 +158,14 @@ class Searcher:
             search=Search(tries=tuple(self._tries), winner=winner),
         )
 
-    def _defeat(self, kind: str, settings: dict[str, JsonValue]) -> BudgetExceeded | InvalidMeasurement:
+    def _no_winner(self, kind: str, settings: dict[str, JsonValue]) -> BudgetExceeded | InvalidMeasurement:
         """A fail, unless an invalid try might have met the limits."""
         if self._judged:
             record = self._publish(kind, settings, search=Search(tries=tuple(self._tries)))
             self._listener.judged(self._judged[-1][1].model_copy(update={"records": (record.id,)}))
         if any(each.verdict == "invalid" for each in self._tries):
-            return InvalidMeasurement(self._story("the search found no winner among its valid tries"))
-        return BudgetExceeded(self._story("the search found nothing that meets its limits twice"))
+            return InvalidMeasurement(self._with_tries("the search found no winner among its valid tries"))
+        return BudgetExceeded(self._with_tries("the search found nothing that meets its limits twice"))
 
     def _publish(self, kind: str, settings: dict[str, JsonValue], **fields: object) -> Record:
         """The last valid try's record. Its settings are the search's, so any winner continues one history."""

@@ -52,7 +52,7 @@ def conclude(config: pytest.Config, record: "Record") -> None:
 
 
 def _save(item: pytest.Item, record: "Record") -> str:
-    from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord, rescue_folder
+    from hilbench.experiment.host_checkpoint import HostCheckpoint, SavedRecord, checkpoint_folder
 
     copies = item.config.stash.setdefault(_COPIES, {})
     try:
@@ -61,7 +61,7 @@ def _save(item: pytest.Item, record: "Record") -> str:
             item.config.add_cleanup(copies[record.id].close)
         copies[record.id].save(SavedRecord(test=item.nodeid, record=record))
     except OSError as error:
-        return f"; NOT saved in {rescue_folder()} ({error.strerror})"
+        return f"; NOT saved in {checkpoint_folder()} ({error.strerror})"
     return ""
 
 

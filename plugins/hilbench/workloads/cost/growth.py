@@ -19,8 +19,8 @@ def with_growth(
 ) -> Measurement:
     """Of the `family` together, with its descendants that no snapshot saw, and of each labelled process."""
     snapshots = (window.before, *window.during, window.after)
-    strangers = {process.id for snapshot in snapshots for process in snapshot.processes} - set(family)
-    groups = {GROWTH: [_with_descendants(look, family, strangers) for look in window.memory]}
+    unrelated = {process.id for snapshot in snapshots for process in snapshot.processes} - set(family)
+    groups = {GROWTH: [_with_descendants(look, family, unrelated) for look in window.memory]}
     for pid, label in labels.items():
         groups[f"process[{label}].{GROWTH}"] = [{pid} & look.processes.keys() for look in window.memory]
     values, ranges, unavailable = {}, {}, {}
@@ -55,9 +55,9 @@ def with_growth_under_test(measurement: Measurement, outcome: Outcome) -> Measur
     return with_growth(measurement, window, family | {job.session or 0 for job in jobs}, {})
 
 
-def _with_descendants(look: MemoryLook, family: Collection[int], strangers: Collection[int]) -> set[int]:
+def _with_descendants(look: MemoryLook, family: Collection[int], unrelated: Collection[int]) -> set[int]:
     members = {pid for pid in look.processes if pid in family}
-    others = {pid: each for pid, each in look.processes.items() if pid not in strangers}
+    others = {pid: each for pid, each in look.processes.items() if pid not in unrelated}
     while (
         joining := {pid for pid, each in others.items() if each.parent in members or each.session in members}
         - members

@@ -12,7 +12,7 @@ from hilbench.workloads.usage import percent
 
 REPORT = "report.json"
 PROGRESS = "progress.json"
-_CHATTER_PER_SECOND = 50_000
+_BACKGROUND_BYTES_PER_SECOND = 50_000
 
 
 class ReportedProcess(Shape):
@@ -40,9 +40,9 @@ class NetworkUsage(Usage):
         return self.network["lo"].tx_bytes if "lo" in self.network else 0
 
     @property
-    def chatter(self) -> float:
+    def background_bytes(self) -> float:
         """Bytes that discovery and the programs' own calls stay well below."""
-        return _CHATTER_PER_SECOND * self.elapsed_ns / 1e9
+        return _BACKGROUND_BYTES_PER_SECOND * self.elapsed_ns / 1e9
 
 
 class RunReport(Shape):

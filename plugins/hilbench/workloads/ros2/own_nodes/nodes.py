@@ -285,7 +285,7 @@ class Nodes(RosWorkload):
         checks = [*seen.checks, proof.rmw_check(stage, report.process.rmw, "the observer")]
         if _through_roudi(stage):
             sent, least = report.window.loopback_bytes, min(topic.bytes for topic in report.topics)
-            checks.append(proof.loopback_check(sent, least, excused=sent < report.window.chatter))
+            checks.append(proof.loopback_check(sent, least, excused=sent < report.window.background_bytes))
         return (
             measurement.replace(
                 latency=seen.latency,

@@ -84,8 +84,10 @@ def _traffic(stage: Stage, source: ProbeReport, reports: Mapping[str, ProbeRepor
         cause = "" if passed else ", so they did not go over UDP; something replaces the configuration"
         yield Check(name="UDP", passed=passed, detail=detail + cause)
     if variant.transport == "shm" and stage.rmw == CYCLONE:
-        drowned = payload < window.chatter and all(leg.places.sender_can_loan for leg in all_legs)
-        yield proof.loopback_check(window.loopback_bytes, payload, excused=drowned)
+        is_too_small_to_see = payload < window.background_bytes and all(
+            leg.places.sender_can_loan for leg in all_legs
+        )
+        yield proof.loopback_check(window.loopback_bytes, payload, excused=is_too_small_to_see)
     if variant.fragment:
         least = messages * math.ceil(source.settings.size / whole(variant.fragment, "B"))
         passed = (window.datagrams_sent or 0) >= 0.75 * least
