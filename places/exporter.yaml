@@ -36,6 +36,21 @@ rdk-x5-2:
   NetworkPowerPort: {model: gude, host: 192.0.2.2, index: 6}
   NetworkService: {address: 192.0.2.16, username: root, password: root}
 
+rdk-x5-module-1:
+  USBSerialPort:
+    match: {ID_PATH: 'pci-0000:00:14.0-usb-0:1.7:1.0'}
+    speed: 921600  # 115200 on V0.1
+  NetworkPowerPort: {model: gude, host: 192.0.2.2, index: 7}
+  NetworkService: {address: 192.0.2.17, username: root, password: root}
+
+rdk-s100-1:
+  USBSerialPort:
+    match: {ID_PATH: 'pci-0000:00:14.0-usb-0:2.1:1.0'}
+    speed: 921600
+  NetworkPowerPort: {model: gude, host: 192.0.2.2, index: 8}
+  # This login is that of the other RDK boards. Check that your image has it.
+  NetworkService: {address: 192.0.2.18, username: sunrise, password: sunrise}
+
 rdk-ultra-1:
   USBSerialPort:
     match: {ID_PATH: 'pci-0000:00:14.0-usb-0:1.5:1.0'}

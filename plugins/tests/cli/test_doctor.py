@@ -73,9 +73,9 @@ def test_the_example_places_are_well_formed(name):
 def test_the_example_exporter_has_each_models_baud_rate():
     groups = yaml.safe_load((CHECKOUT / "places/exporter.yaml").read_text())
     speeds = {name.rpartition("-")[0]: group["USBSerialPort"]["speed"] for name, group in groups.items()}
+    usual = {name: model.baud for name, model in load_models().items() if name != "generic"}
     # openEuler's image for the RK3568 differs from Rockchip's.
-    assert speeds == {name: load_models()[name].baud for name in speeds} | {"rk3568": 115200}
-    assert {"rdk-x3", "rdk-x3-module", "rdk-x5", "rdk-ultra"} < set(speeds)
+    assert speeds == usual | {"rk3568": 115200}
 
 
 def test_the_report_has_what_a_model_is_written_from_and_no_password(tmp_path):
