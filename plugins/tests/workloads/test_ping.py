@@ -23,11 +23,17 @@ def board(request, tmp_path_factory):
         yield lab.take("dut")
 
 
+def errors_without_a_fault(board):
+    """BusyBox's ping does not count them."""
+    return None if "BusyBox" in board.tool("ping").help else 0
+
+
 def test_round_trips_to_the_peer(board):
     record = board.measure(Ping(duration="0.5 s", interval="10 ms", size="1000 B")).record
     found = figures(record.measurement)
     assert (found["sent"], found["lost"], found["latency.count"]) == (50, 0, 50)
     assert 0 < found["latency.min"] <= found["latency.p50"] <= found["latency.p90"]
+    assert found.get("errors") == errors_without_a_fault(board)
     assert record.commands["ping"].endswith("-c 50 -s 1000 -i 0.01 10.77.0.2")
 
 
@@ -55,6 +61,7 @@ def test_losses_add_up_over_windows(board):
     found = figures(record.measurement)
     assert len(record.windows) == 2
     assert [found[name] for name in ("sent", "received", "lost", "lost.share")] == [40, 40, 0, 0]
+    assert found.get("errors") == errors_without_a_fault(board)
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,7 @@ class Ping(Workload):
         counts = {
             name: sum(part[name].value for part in (so_far, window) if name in part)
             for name in ("sent", "received", "lost", "duplicates", "errors")
+            if name in window
         }
         share = Quantity(value=100 * counts["lost"] / counts["sent"], unit="%")
         return {name: Quantity(value=count) for name, count in counts.items()} | {"lost.share": share}
@@ -125,7 +126,9 @@ class Ping(Workload):
         if sent != self.requests:
             detail = f"the run was cut short: {detail}; find what stopped it, and run it again"
         complete = Check(name=COMPLETE, passed=sent == self.requests, detail=detail)
-        return measurement.replace(unobserved=()).with_checks(complete)
+        # Only iputils prints the elapsed time. It alone counts errors, and leaves a count of 0 out.
+        no_errors = {"errors": Quantity(value=0)} if "elapsed" in measurement.values else {}
+        return measurement.replace(values=no_errors | measurement.values, unobserved=()).with_checks(complete)
 
     def explain(self, job: JobOutcome) -> str | None:
         said = job.text("stderr")
