@@ -8,7 +8,7 @@ from hilbench.errors import InputError
 
 _MAGIC = b"\x7fELF"
 # glibc loads its unwinder only when a thread calls one of these, and aborts if it is missing.
-_UNWINDER = "libgcc_s.so.1"
+UNWINDER = "libgcc_s.so.1"
 _UNWINDING_CALLS = {"pthread_cancel", "pthread_exit"}
 
 
@@ -16,9 +16,14 @@ _UNWINDING_CALLS = {"pthread_cancel", "pthread_exit"}
 class Binary:
     machine: str
     """As ELF names it: `EM_AARCH64`."""
-    loader: str | None
+    interpreter: str | None
+    """The path at which the program expects its loader."""
     libraries: tuple[str, ...]
     unwinds: bool
+
+    @property
+    def loader(self) -> str | None:
+        return PurePosixPath(self.interpreter).name if self.interpreter else None
 
 
 def read_binary(path: Path) -> Binary | None:
@@ -31,12 +36,12 @@ def read_binary(path: Path) -> Binary | None:
     with path.open("rb") as stream:
         if stream.read(len(_MAGIC)) != _MAGIC:
             return None
-        loader, libraries, unwinds = None, [], False
+        interpreter, libraries, unwinds = None, [], False
         try:
             elf = ELFFile(stream)
             for segment in elf.iter_segments():
                 if isinstance(segment, InterpSegment):
-                    loader = PurePosixPath(segment.get_interp_name()).name
+                    interpreter = segment.get_interp_name()
                 elif isinstance(segment, DynamicSegment):
                     libraries = [vars(tag)["needed"] for tag in segment.iter_tags("DT_NEEDED")]
         except (ELFError, ValueError) as error:
@@ -45,7 +50,7 @@ def read_binary(path: Path) -> Binary | None:
             stream.seek(0)
             content = stream.read()
             unwinds = any(f"{call}\0".encode() in content for call in _UNWINDING_CALLS)
-        return Binary(str(elf["e_machine"]), loader, tuple(libraries), unwinds)
+        return Binary(str(elf["e_machine"]), interpreter, tuple(libraries), unwinds)
 
 
 def closure(program: Binary, find: Callable[[str], Path | None]) -> tuple[dict[str, Path], list[str]]:
@@ -56,8 +61,8 @@ def closure(program: Binary, find: Callable[[str], Path | None]) -> tuple[dict[s
     while pending:
         binary = pending.pop()
         wanted = [*binary.libraries, *([program.loader] if program.loader else [])]
-        if binary.unwinds and program.loader and find(_UNWINDER):
-            wanted.append(_UNWINDER)
+        if binary.unwinds and program.loader and find(UNWINDER):
+            wanted.append(UNWINDER)
         for name in wanted:
             if name in found or name in missing:
                 continue

@@ -17,40 +17,40 @@ class SudoLink:
     answers = None
 
     def __init__(self, link: Link, password: str | None) -> None:
-        self._link = link
+        self.wrapped = link
         self._password = password
         self.kind = link.kind
         if password is not None and link.answers is not None:
             link.answers[_PROMPT.encode()] = f"{password}\n".encode()
 
     def run(self, script: str, timeout: float) -> Reply:
-        return self._link.run(self._as_root(script), timeout)
+        return self.wrapped.run(self._as_root(script), timeout)
 
     def query(self, script: str, timeout: float) -> Reply:
-        return self._link.query(self._as_root(script), timeout)
+        return self.wrapped.query(self._as_root(script), timeout)
 
     def listen(self, script: str, silence: float, on_beat: OnBeat) -> Reply:
-        return self._link.listen(self._as_root(script), silence, on_beat)
+        return self.wrapped.listen(self._as_root(script), silence, on_beat)
 
     def write(self, source: BinaryIO, path: str) -> None:
         staged = f"/tmp/hilbench-{secrets.token_hex(8)}"
-        self._link.run(f"umask 077; set -C; : >{staged}", 60)
+        self.wrapped.run(f"umask 077; set -C; : >{staged}", 60)
         try:
-            self._link.write(source, staged)
+            self.wrapped.write(source, staged)
             reply = self.run(f"cat {staged} >{shlex.quote(path)}", 600)
         finally:
-            self._link.run(f"rm -f {staged}", 60)
+            self.wrapped.run(f"rm -f {staged}", 60)
         if reply.status != 0:
             raise BoardFault(f"cannot write {path}: {reply.complaint}")
 
     def close(self) -> None:
-        self._link.close()
+        self.wrapped.close()
 
     def _as_root(self, script: str) -> str:
         text = shlex.quote(f"{PRELUDE}(\n{script}\n) </dev/null")
         if self._password is None:
             return f"printf '%s\\n' {text} | sudo -n sh"
-        if self._link.answers is not None:
+        if self.wrapped.answers is not None:
             return f"printf '%s\\n' {text} | sudo -k -p {_PROMPT} sh"
         # If sudo does not ask, the password must not reach the shell as a command.
         skip = "while read -r line && [ \"$line\" != '#' ]; do :; done; exec sh"

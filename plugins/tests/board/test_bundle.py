@@ -1,6 +1,7 @@
 """Bundles made from this host's apt sources, on a BusyBox board that has none of the tools."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,11 @@ import pytest
 
 from hilbench.board.bundle import provide
 from hilbench.debian.cache import MANIFEST
+from hilbench.debian.elf import closure, read_binary
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.workloads import Cyclictest, Fio, Stress, Svsematest
 from support.lab import chassis, open_lab
+from support.noisy_line import board_on_a_noisy_line
 from support.places import SERIAL_ONLY, target
 
 pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="bundles are made with apt")
@@ -60,6 +63,28 @@ def own(tmp_path):
         yield lab.take("dut"), tmp_path / "my tools"
 
 
+@pytest.fixture
+def edited(tmp_path, built, bare, monkeypatch):
+    """Gives `bare` a default bundle of two tools, with some bytes replaced in every file."""
+
+    def edit(old=b"", new=b""):
+        copy = tmp_path / "cache" / built.name
+        files = {built / MANIFEST}
+        for program in built / "bin/cyclictest", built / "bin/cyclicdeadline":
+            files |= {program, *closure(read_binary(program), lambda name: built / "lib" / name)[0].values()}
+        for file in files:
+            (copy / file.relative_to(built)).parent.mkdir(parents=True, exist_ok=True)
+            (copy / file.relative_to(built)).write_bytes(file.read_bytes().replace(old, new))
+        monkeypatch.setenv("HILBENCH_CACHE", str(copy.parent))
+        return copy
+
+    return edit
+
+
+def stored(board):
+    return {Path(path).name for path in board.run(f"ls -d {board.workdir}/tools/*/*").stdout.split()}
+
+
 def record_uploads(board, monkeypatch):
     sent, put = [], board.put
 
@@ -79,6 +104,7 @@ def test_workloads_run_and_are_verified_from_the_default_bundle(bare):
     ):
         record = bare.measure(workload, load=Stress(cpu=1)).record
         assert record.commands[workload.tool].count(f"{bare.workdir}/tools/") == 1
+        assert "/tools/board-libc-" in record.commands[workload.tool]
         passed = {check.name for check in record.measurement.checks if check.passed}
         assert passed >= {"policy, priority and CPU", "load at work"}
 
@@ -103,37 +129,112 @@ def test_cyclictest_is_deployed_and_run_over_the_console_of_an_rk3568(tmp_path, 
         assert (record.board.model, chassis(board).ask("debugger_visits")) == ("rk3568", 0)
 
 
-def test_a_tool_keeps_its_name_and_pid_and_maps_nothing_of_the_board(bare):
+def name_and_files_of_iperf3(board):
     script = f"""
-        {provide(bare, "iperf3")} --server --bind 127.0.0.1 >/dev/null &
+        {shlex.quote(provide(board, "iperf3"))} --server --bind 127.0.0.1 >/dev/null &
         until netstat -ltn | grep -q :5201; do kill -0 $! || exit; sleep 0.1; done
         cat /proc/$!/comm; grep -o ' /.*' /proc/$!/maps; kill $!
     """
-    name, *mapped = bare.run(script).stdout.split()
+    name, *mapped = board.run(script).stdout.splitlines()
+    return name, {Path(path.strip()) for path in mapped}
+
+
+def test_a_tool_keeps_its_name_and_pid_and_takes_only_the_c_library_from_the_board(bare):
+    name, mapped = name_and_files_of_iperf3(bare)
+    from_board = {path.name for path in mapped if not path.is_relative_to(f"{bare.workdir}/tools")}
     assert name == "iperf3"
-    assert any(path.endswith("/libc.so.6") for path in mapped)
-    assert [path for path in mapped if not path.startswith(f"{bare.workdir}/tools/")] == []
+    assert "libc.so.6" in from_board
+    assert [each for each in from_board if not each.startswith(("ld-", "libc.", "libm.", "libgcc_s."))] == []
+    assert "libiperf.so.0" in {path.name for path in mapped}
+
+
+def test_a_users_own_c_library_is_always_used(own, built):
+    board, bundle = own
+    for name in "bin", "lib":
+        shutil.copytree(built / name, bundle / name, dirs_exist_ok=True, copy_function=os.symlink)
+    name, mapped = name_and_files_of_iperf3(board)
+    assert name == "iperf3"
+    assert "libc.so.6" in {path.name for path in mapped}
+    assert [path for path in mapped if not path.is_relative_to(f"{board.workdir}/tools")] == []
 
 
 def test_only_what_a_tool_needs_is_sent_and_only_once(bare, monkeypatch):
     sent = record_uploads(bare, monkeypatch)
     path = provide(bare, "cyclictest")
-    assert {"cyclictest", "libc.so.6"} <= set(sent)
-    assert not [name for name in sent if name.startswith(("libcrypto", "libiperf", "stress"))]
+    assert sorted(sent) == ["cyclictest", "libnuma.so.1"]
     sent.clear()
     assert provide(bare, "cyclictest") == path
     assert sent == []
     provide(bare, "signaltest")
-    assert "signaltest" in sent
-    assert "libc.so.6" not in sent
+    assert sent == ["signaltest"]
 
 
 def test_a_damaged_copy_is_replaced(bare, monkeypatch):
-    provide(bare, "stress")
-    bare.run(f"for f in {bare.workdir}/tools/*/libc.so.6; do echo short >$f; done")
+    path = provide(bare, "cyclictest")
+    bare.run(f"for f in {bare.workdir}/tools/*/libnuma.so.1; do echo short >$f; done")
     sent = record_uploads(bare, monkeypatch)
-    assert "stress" in bare.run([provide(bare, "stress"), "--version"]).stdout
-    assert sent == ["libc.so.6"]
+    assert provide(bare, "cyclictest") == path
+    assert sent == ["libnuma.so.1"]
+
+
+def assert_measures_with_the_bundles_c_library(board):
+    record = board.measure(Cyclictest(duration="1 s", interval="10 ms")).record
+    assert f"{board.workdir}/tools/run-" in record.commands["cyclictest"]
+    assert record.board.tools["cyclictest"].startswith("cyclictest V ")
+    assert "libc.so.6" in stored(board)
+
+
+def test_a_board_whose_glibc_is_too_old_gets_the_bundles(bare, edited):
+    edited(b"GLIBC_2.17\0", b"GLIBC_9.17\0")
+    assert_measures_with_the_bundles_c_library(bare)
+
+
+@pytest.mark.parametrize(
+    "loader",
+    [None, "#!/bin/sh\n", '#!/bin/sh\necho "musl libc"; exit 1\n', "#!/bin/sh\nkill -SEGV $$\n"],
+    ids=["none", "silent", "foreign", "crashing"],
+)
+def test_a_board_without_the_loader_of_glibc_gets_the_bundles(bare, edited, built, loader):
+    usual = read_binary(built / "bin/cyclictest").interpreter
+    moved = "/tmp" + usual.removeprefix("/lib").replace("64/", "/l/")
+    edited(usual.encode(), moved.encode())
+    if loader:
+        bare.run(f"mkdir -p /tmp/l; printf %s {shlex.quote(loader)} >{moved}; chmod 755 {moved}")
+    assert_measures_with_the_bundles_c_library(bare)
+
+
+def test_a_function_that_the_boards_glibc_lacks_is_found_before_it_is_called(bare, edited):
+    program = edited() / "bin/late"
+    source = "int getppid(void); int main(int count, char **words) { return count > 2 ? getppid() : 0; }"
+    subprocess.run(["cc", "-xc", "-", "-Wl,-z,lazy", "-o", program], input=source, text=True, check=True)
+    assert "/tools/board-libc-" in provide(bare, "late")
+    program.write_bytes(program.read_bytes().replace(b"getppid", b"getppix"))
+    assert "/tools/run-" in provide(bare, "late")
+
+
+def test_the_unwinder_is_sent_only_to_a_board_that_lacks_it(bare, edited, monkeypatch):
+    folder = edited() / "lib"
+    assert "/tools/board-libc-" in provide(bare, "cyclicdeadline")
+    assert "libgcc_s.so.1" not in stored(bare)
+    # A virtual board has all of the host's libraries, so the unwinder gets a name that the host lacks.
+    (folder / "libgcc_s.so.1").rename(folder / "libgcc_x.so.1")
+    for module in "board.bundle", "debian.elf", "debian.glibc":
+        monkeypatch.setattr(f"hilbench.{module}.UNWINDER", "libgcc_x.so.1")
+    assert "/tools/board-libc-" in provide(bare, "cyclicdeadline")
+    assert stored(bare) & {"libgcc_x.so.1", "libc.so.6"} == {"libgcc_x.so.1"}
+
+
+def test_few_characters_cross_a_console_and_fewer_if_the_board_has_xz(tmp_path, built, monkeypatch):
+    monkeypatch.setenv("HILBENCH_CACHE", str(built.parent))
+    characters = []
+    for hide in [], ["xzcat"]:
+        (folder := tmp_path / str(len(hide))).mkdir()
+        with board_on_a_noisy_line(folder, userland="busybox", hide=hide) as (board, line):
+            before = line.to_board
+            path = provide(board, "cyclictest")
+            characters.append(line.to_board - before)
+            assert "cyclictest V " in board.run([path, "--help"], check=False).stdout
+    assert characters[0] < characters[1] < 127_000
 
 
 @pytest.mark.parametrize("name", ["perf", "../lib/libc.so.6", "", ".."])

@@ -22,6 +22,8 @@ class NoisyLine:
         self.message_every = None
         self.drop_rate = 0.0
         self.flip_rate = 0.0
+        self.to_board = self.to_host = 0
+        """The characters that each end has been sent."""
         self._board = board_end
         self._host, self._terminal = os.openpty()
         tty.setraw(self._terminal)
@@ -57,6 +59,10 @@ class NoisyLine:
                 # Ten bits a byte. A sleep that overruns is made up for, as a UART's queue would.
                 free_at = max(free_at, time.monotonic() - 0.02) + len(data) * 10 / self.baud
                 time.sleep(max(0, free_at - time.monotonic()))
+            if from_board:
+                self.to_host += len(data)
+            else:
+                self.to_board += len(data)
             os.write(sink, data)
 
 
