@@ -1,5 +1,6 @@
 """The settings of a virtual board, as a place file gives them."""
 
+from collections import UserString
 from collections.abc import Mapping
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     DirectoryPath,
     PositiveInt,
@@ -24,6 +26,8 @@ OPTIONAL_TOOLS = ("iperf3", "oslat", "perf", "stress-ng")
 ProgramName = Annotated[str, StringConstraints(pattern=r"^[^/]+$")]
 BoardFolder = Annotated[str, StringConstraints(pattern=r"^/[^:\n]*$")]
 BoardFile = Annotated[str, StringConstraints(pattern=r"^(/\.?[^./\n][^/\n]*)+$")]
+# labgrid reads a YAML block, which begins with |, as a UserString.
+FileText = Annotated[str, BeforeValidator(lambda text: str(text) if isinstance(text, UserString) else text)]
 
 
 def _absolute(folder: Path) -> Path:
@@ -49,7 +53,7 @@ class VirtualSettings(BaseModel):
     hide: list[ProgramName] = []
     folders: list[Annotated[DirectoryPath, AfterValidator(_absolute)]] = []
     path: list[BoardFolder] = []
-    files: dict[BoardFile, str] = {}
+    files: dict[BoardFile, FileText] = {}
     boots: bool = True
     ssh: bool = True
     realtime: bool = True

@@ -1,5 +1,6 @@
 """Boot, on virtual boards with a simulated boot loader. Times are held only to what the board sleeps."""
 
+import re
 from time import monotonic as now
 from time import sleep
 
@@ -17,6 +18,7 @@ from support.boots import READY, at_boot, boots_so_far, staged_target
 from support.lab import open_lab, power
 from support.manual import run_example
 from support.places import SERIAL_ONLY, SSH_ONLY
+from support.project import CHECKOUT
 from support.watcher import Watcher
 from support.workloads import Scripted
 
@@ -33,10 +35,13 @@ def verdict(result, limit):
 
 
 def test_the_manual_s_example(project):
-    project.place(dut=staged_target())
+    """In the starter project's place file, changed as the page says."""
+    board = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/boot-time.md").read_text(), re.DOTALL)[1]
+    starter = (CHECKOUT / "fixtures/starter/places/virtual.yaml").read_text()
+    project.write("place.yaml", starter.replace("      VirtualBoard: {}\n", board))
     run = run_example(project, "boot-time.md", "def test_boot_time", allure=True)
-    assert (run.status, run.verdicts) == (0, {"test_boot_time[dut]": "pass"})
-    assert dict(run.attachments("test_boot_time[dut]"))["boot stages"].startswith(b"\x89PNG")
+    assert (run.status, run.verdicts) == (0, {"test_boot_time[virtual]": "pass"})
+    assert dict(run.attachments("test_boot_time[virtual]"))["boot stages"].startswith(b"\x89PNG")
 
 
 def test_each_figure_is_that_of_the_slowest_boot(dut):
