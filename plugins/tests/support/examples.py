@@ -2,11 +2,13 @@
 
 import ast
 import inspect
+import os
 import re
 import shlex
 from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
+from unittest.mock import patch
 
 import click
 import yaml
@@ -134,7 +136,7 @@ def _value(node, names):
 
 
 def check_yaml(text, folder):
-    """The text is a budget file, published figures, or a place file or a part of one."""
+    """The text is a budget file, published figures, an exporter's file, or a place file or a part of one."""
     path = folder / "example.yaml"
     path.write_text(text, encoding="utf-8")
     data = yaml.load(text, _Loader)
@@ -143,7 +145,8 @@ def check_yaml(text, folder):
     elif "targets" in data:
         has_own_drivers = not all(name.startswith("hilbench") for name in data.get("imports", ()))
         if not has_own_drivers:
-            read_targets(open_environment(str(path)))
+            with patch.dict(os.environ, dict.fromkeys(re.findall(r"\$(LG_\w+)", text), "example")):
+                read_targets(open_environment(str(path)))
         for target in data["targets"].values():
             _check_target(target, has_own_drivers)
     else:
@@ -159,6 +162,9 @@ def _check_part_of_place_file(data):
     elif all("expect" in value for value in data.values()):
         for system in data.values():
             System(**system)
+    elif all(group and all(name[0].isupper() for name in group) for group in data.values()):
+        for group in data.values():
+            _check_target({"resources": group})
     else:
         for target in data.values():
             _check_target(target)
