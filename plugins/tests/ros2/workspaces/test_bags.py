@@ -2,13 +2,16 @@
 
 import io
 import re
+import shlex
 import struct
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.workloads.ros2 import Bag, Node, Nodes, Recorder, Topic, Variant
+from hilbench.workloads.ros2.bags.playing import PlayerReport
 from hilbench.workloads.ros2.bags.tape import write_tape
 from support.bags import MS, TYPES, image, qos, temperature, write_bag
 from support.lab import leftovers
@@ -177,6 +180,22 @@ def test_a_bag_warms_the_nodes_up_and_keeps_its_stamps(dut, team, bag, watcher):
         result["latency.max"]
     with pytest.raises(InputError, match="plays for 1 s, and the nodes would idle"):
         dut.measure(nodes(Bag(path=bag)))
+
+
+@needs("rclpy")
+def test_a_player_that_stalls_as_the_window_opens_is_late(dut, ros, bag):
+    """The tape comes through a pipe, as from a slow disk. The gate opens while the player waits for it."""
+    ros.deploy("hilbench_probe")
+    playback = Bag(path=bag, topics=["/left"]).load(ros, 1)
+    player = shlex.join(replace(playback, file="pipe").job(ros, ros.stage(), "gate", 0).argv)
+    report = dut.run(
+        f"mkdir {dut.workdir}/stalled && cd {dut.workdir}/stalled && mkfifo pipe && exec 3<>pipe || exit\n"
+        f"head -c {16 + playback.tape.largest} {playback.file} >&3  # the first message\n"
+        f"{player} >said 2>&1 3>&- & until grep -q ready said; do sleep 0.05; done; sleep 2; touch gate\n"
+        f"cat {playback.file} {playback.file} >&3; exec 3>&-; sleep 2; kill $!; wait $!; cat report.json",
+        timeout=60,
+    )
+    assert PlayerReport.model_validate_json(report.stdout).latency_ns.max > 1000 * MS
 
 
 @needs("rclpy")
