@@ -133,9 +133,9 @@ def test_a_sound_chain_beside_a_stranger_that_cannot_match_raises_no_alarm(dut, 
     )
     running = DetachedGroup(dut).start(ros.stage().argv(stranger.argv(ros)), "stranger", 120)
     try:
-        result = dut.measure(
-            nodes(beat(), relay(), watch=[STAMPED, Topic(name="/relayed", period="20 ms")], duration="3 s")
-        )
+        # A short queue would really drop messages on a busy host, and that deserves its warning.
+        chain, watch = (beat(), relay(depth=1000)), [STAMPED, Topic(name="/relayed", period="20 ms")]
+        result = dut.measure(nodes(*chain, watch=watch, duration="3 s"))
     finally:
         running.stop()
     assert "only the best will do" in running.output

@@ -76,9 +76,9 @@ from std_msgs.msg import Int64
 
 rclpy.init()
 node = rclpy.create_node("relay")
-defaults = {"restamp": False, "work": 0.0, "picky": False}
+defaults = {"restamp": False, "work": 0.0, "picky": False, "depth": 1}
 option = {name: node.declare_parameter(name, value).value for name, value in defaults.items()}
-relayed = node.create_publisher(Imu, "relayed", 10)
+relayed = node.create_publisher(Imu, "relayed", max(10, option["depth"]))
 
 
 def relay(message):
@@ -88,7 +88,7 @@ def relay(message):
     relayed.publish(message)
 
 
-node.create_subscription(Imu, "stamped", relay, 1)
+node.create_subscription(Imu, "stamped", relay, option["depth"])
 if option["picky"]:
     print("only the best will do", flush=True)
     qos = QoSProfile(
