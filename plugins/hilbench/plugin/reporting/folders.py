@@ -39,6 +39,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if only_lists(config) or state.IS_BISECTING in config.stash:
         return
     summaries: list[Path] = []
+    # Such a folder may go straight to Allure, and never to `hilbench report`.
+    has_alluredir = bool(allure_internals.results_folder(config))
     if (worker := getattr(config, "workerinput", None)) is not None:
         # A worker that starts late, as after a crash, would wipe what the others wrote.
         allure_internals.write_to(config, worker.get("hilbench_results"))
@@ -52,7 +54,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if summaries or allure_internals.results_folder(config):
         from hilbench.plugin.reporting.late_reports import LateReports
 
-        config.pluginmanager.register(LateReports(config, summaries), "hilbench-reports")
+        reports = LateReports(config, summaries, draws_plots=has_alluredir)
+        config.pluginmanager.register(reports, "hilbench-reports")
 
 
 def _prepare(config: pytest.Config) -> list[Path]:

@@ -35,8 +35,9 @@ def page_label(config: pytest.Config, nodeid: str) -> tuple[str, str]:
 class LateReports:
     """A report that cannot be written never changes a verdict."""
 
-    def __init__(self, config: pytest.Config, summaries: Sequence[Path]) -> None:
-        self._config, self._summaries = config, summaries
+    def __init__(self, config: pytest.Config, summaries: Sequence[Path], *, draws_plots: bool) -> None:
+        """Without `draws_plots`, the pages get their plots and trends from `hilbench report`."""
+        self._config, self._summaries, self._draws_plots = config, summaries, draws_plots
         results = allure_internals.results_folder(config)
         self._results = str(Path(results).absolute()) if results else None
         worker = getattr(config, "workerinput", None)
@@ -133,9 +134,10 @@ class LateReports:
             self._problems[f"{what} could not be written: {error!r}"] = None
 
     def _make_pages(self) -> None:
-        from hilbench.report.allure.finishing import finish
+        from hilbench.report.allure.finishing import draft, finish
 
-        self._problems |= dict.fromkeys(finish(self._pending_pages, self._deadline))
+        pages = self._pending_pages
+        self._problems |= dict.fromkeys(finish(pages, self._deadline) if self._draws_plots else draft(pages))
 
     def _write_markdown(self) -> None:
         from hilbench.report.judged_test import JudgedTest

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 from hilbench.history.wording import ungated_headline
 from hilbench.report import html
@@ -31,10 +30,9 @@ _MOST_TESTS_COMPARED = 24
 
 def finish(pending_pages: PendingPages, deadline: float = math.inf) -> list[str]:
     """Returns what is missing. After the monotonic `deadline`, pages get no plots until a second call."""
-    unfinished = pending_pages.settle()
     with closing(Past(pending_pages.facts.get("history"))) as past, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Matplotlib's, about letters that its font lacks
-        finisher = _Finisher(pending_pages, past, unfinished, deadline)
+        finisher = _Finisher(pending_pages, past, deadline)
         gc.freeze()  # so that the collection after each page is quick
         try:
             finisher.run()
@@ -45,12 +43,19 @@ def finish(pending_pages: PendingPages, deadline: float = math.inf) -> list[str]
     return list(dict.fromkeys(finisher.problems))
 
 
+def draft(pending_pages: PendingPages) -> list[str]:
+    """Makes the pages without their plots and trends, which are slow and wait for `finish`."""
+    past = Past(None)
+    past.absence = "`hilbench report` adds the trends and the plots, and this report was built without it"
+    finisher = _Finisher(pending_pages, past, -math.inf)
+    finisher.run()
+    return [problem for problem in dict.fromkeys(finisher.problems) if problem != NO_TIME]
+
+
 class _Finisher:
-    def __init__(
-        self, pending_pages: PendingPages, past: Past, unfinished: dict[str, list[Path]], deadline: float
-    ) -> None:
+    def __init__(self, pending_pages: PendingPages, past: Past, deadline: float) -> None:
         self._pending_pages, self._past = pending_pages, past
-        self._unfinished, self._deadline = unfinished, deadline
+        self._unfinished, self._deadline = pending_pages.settle(), deadline
         self._lines: list[OverviewLine] = []
         self._history_ids = FirstPage.load(pending_pages.results).history_ids
         self.problems: list[str] = []
@@ -62,7 +67,8 @@ class _Finisher:
                 for ticket in family:
                     for path in self._unfinished.get(ticket, ()):
                         self._fill(AllureResult.load(path), self._judged_test(ticket), across_tests, pictures)
-                        gc.collect()  # figures are cycles that hold megabytes
+                        if self._has_time():
+                            gc.collect()  # figures are cycles that hold megabytes
         earlier = self._past.earlier_runs(self._pending_pages.facts.get("run", ""))
         first_page = FirstPage(
             overview=overview_table(self._lines), earlier=earlier, history_ids=self._history_ids

@@ -23,7 +23,7 @@ class PendingPages:
 
     @classmethod
     def left_in(cls, results: Path) -> list["PendingPages"]:
-        """Those of runs that were killed."""
+        """Those of runs that were killed, or that left their plots to `hilbench report`."""
         return [cls(results, path.name.removeprefix(_PREFIX)) for path in sorted(results.glob(f"{_PREFIX}*"))]
 
     def open(self) -> None:
