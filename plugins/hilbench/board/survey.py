@@ -125,6 +125,6 @@ def _facts(pairs: _Pairs) -> Facts:
 def _deploy(name: str, link: Link, workdir: str) -> None:
     folder = shlex.quote(f"{workdir}/{scripts.folder_name()}")
     files = scripts.writing(scripts.sources())
-    reply = link.run(f"mkdir -p {folder} && cd {folder} || exit\n{files}", 60)
+    reply = link.query(f"mkdir -p {folder} && cd {folder} || exit\n{files}", 60)
     if reply.status != 0:
         raise BoardFault(f"cannot write to {workdir} on {name} ({reply.complaint}); is it full?")

@@ -31,6 +31,7 @@ pytest_plugins = [
     "hilbench.plugin.reporting.folders",
     "hilbench.plugin.reporting.bencher",
     "hilbench.plugin.schedule.hooks",
+    "hilbench.plugin.start_up",
 ]
 
 __all__ = [

@@ -4,7 +4,6 @@ xdist's own loop must know the next test before it starts one, which would leave
 twelve-hour one while another board idles. This one asks for each test when it is ready for it.
 """
 
-import gc
 import queue
 import signal
 import threading
@@ -64,7 +63,6 @@ class XdistWorker:
         signals.take_interrupts(partial(self._on_signal, session))
         xdist.on_shutdown(partial(self._inbox.put, ("shutdown", {})))
         self._channel.setcallback(self._on_command, endmarker=("interrupt", {}))
-        gc.freeze()  # else each worker's exit spends half a second collecting its imports
         last: pytest.Item | None = None
         try:
             while (item := self._next(session, last)) is not None:
