@@ -52,6 +52,16 @@ def test_a_dead_runs_place_is_reclaimed_and_a_stopped_runs_is_not(runs, services
     assert entered(runs.folder)[-1] == ("plain", "bench-1")
 
 
+def test_a_shell_opens_on_the_named_place_of_a_pool(runs, services):
+    runs.place(dut=services.target(None, tags={"board": "bench"}))
+    status, output = runs.hilbench("shell", "--lg-env=place.yaml")
+    assert (status, "choose one board with --hil-board: bench-0, bench-1" in output) == (2, True)
+    _, output = runs.hilbench("shell", "--lg-env=place.yaml", "--hil-board=bench-1")
+    assert "dut (bench-1) is locked until you leave its shell" in output
+    status, output = runs.hilbench("shell", "--lg-env=place.yaml", "--hil-board=bench-2")
+    assert (status, "has no such board" in output) == (2, True)
+
+
 def test_a_measurement_stops_when_its_place_is_taken_and_the_next_test_gets_it_back(runs, services):
     runs.write(
         "test_gated.py",

@@ -14,6 +14,7 @@ from hilbench.target.passwords import conceal, mask
 from hilbench.target.signals import interrupting
 
 if TYPE_CHECKING:
+    from hilbench.lab.config.targets import TargetConfig
     from hilbench.lab.lab import Lab
 
 _OPTIONS = (
@@ -87,34 +88,56 @@ class BoardChoice:
         """The lab, and the name of the only board that was chosen."""
         with self._open(None, say, may_ask=may_ask) as (lab, members):
             if len(members) != 1:
-                raise InputError(f"choose one board with --hil-board: {', '.join(members)}")
-            yield lab, members[0]
+                raise InputError(f"choose one board with --hil-board: {', '.join(members.values())}")
+            yield lab, next(iter(members))
 
     @contextmanager
     def _open(
         self, overrides: Mapping[str, object] | None, say: Callable[[str], None], *, may_ask: bool
-    ) -> Iterator[tuple["Lab", list[str]]]:
+    ) -> Iterator[tuple["Lab", dict[str, str]]]:
+        """The lab, and for each chosen board's name, the --hil-board that chooses that board alone."""
         # The other commands start without labgrid.
-        from hilbench.lab.config.targets import choose_boards, chosen_slots, read_targets
+        from hilbench.lab.config.targets import read_targets
         from hilbench.lab.lab import Lab
         from hilbench.lab.locking.target_lock import LockOptions, seconds_to_wait
-        from hilbench.lab.pools import every_place
 
         lock_options = LockOptions(seconds_to_wait(self.hil_wait), self.hil_priority, say=say)
         environment = self._environment(may_ask=may_ask)
         conceal(environment.config.data)
         targets = read_targets(environment, overrides, count=lambda _: 1)
-        pools = choose_boards(environment.config_file, targets, self.hil_board)
-        slots = [slot for pool in pools for slot in chosen_slots(targets, pool, self.hil_board)]
-        members = [member for slot in slots for member in every_place(environment, slot)]
+        members = self._chosen(environment, targets)
+        choosers = {
+            member.name: member.name if member.name in targets else str(member.remote_name)
+            for member in members
+        }
         targets |= {member.name: member for member in members}
 
         with interrupting(), closing(Lab(environment, targets, lock_options=lock_options)) as lab:
             try:
-                yield lab, [member.name for member in members]
+                yield lab, choosers
             finally:
                 for message in lab.finish_undoing():
                     click.echo(mask(f"WARNING: {message}"), err=True)
+
+    def _chosen(
+        self, environment: LabgridEnvironment, targets: Mapping[str, "TargetConfig"]
+    ) -> list["TargetConfig"]:
+        """A name that is not in the place file may be that of one place in a pool of tags."""
+        from hilbench.lab.config.targets import choose_boards, chosen_slots, slots_of
+        from hilbench.lab.pools import every_place
+
+        unknown = {name for name in self.hil_board if not slots_of(targets, name)}
+        tagged = [each for each in targets.values() if unknown and each.is_board and each.settings.tags]
+        places = {
+            place.remote_name: place
+            for target in tagged
+            for place in every_place(environment, target)
+            if place.remote_name in unknown
+        }
+        names = [name for name in self.hil_board if name not in places]
+        pools = choose_boards(environment.config_file, targets, names) if names or not places else []
+        slots = [slot for pool in pools for slot in chosen_slots(targets, pool, names)]
+        return [*(member for slot in slots for member in every_place(environment, slot)), *places.values()]
 
     def _environment(self, *, may_ask: bool) -> LabgridEnvironment:
         from hilbench.lab.config.desk import Desk
