@@ -237,7 +237,7 @@
     - ["topic[/TOPIC].missed_deadlines", count, How often the topic's `deadline` passed without a message]
     - ["topic[/TOPIC].first_message", time, From the start of the first node until the topic's first message]
     - ["latency.*, jitter.max, first_message", time, The same over all watched topics]
-    - ["latency[N].*", time, The latency of watched topic N]
+    - ["latency[N].*, jitter[N].max", time, The same for watched topic N]
     - ["lost, missed_deadlines", count, The sum over all watched topics]
     - [throughput, data rate, The sum over all watched topics]
     - [rate, frequency, "The rate, if only one topic is watched"]
