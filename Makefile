@@ -2,13 +2,12 @@
 PYTHON ?= python3
 export PYTHON
 
-.PHONY: demo qemu quick test test-kilted kilted test-tools install-check lint dev-setup setup
+.PHONY: demo docs qemu quick test test-kilted kilted test-tools install-check lint dev-setup setup
 
 demo: setup
 	@scripts/with-virtual-lab.sh scripts/demo.sh
 
 # Every warning fails it: a broken link or anchor, or a page that the navigation lacks.
-.PHONY: docs
 docs: setup
 	@scripts/install-venv.sh docs
 	@rm -rf site

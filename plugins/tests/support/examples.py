@@ -30,6 +30,7 @@ from hilbench.target.options import Options
 from hilbench.target.systems import System
 from hilbench.workloads.ros2 import Ros
 from support.reference.options import OTHER_TARGET_OPTIONS
+from support.reference.source import other_names
 from support.surface import MODULES
 
 PUBLIC = {
@@ -189,7 +190,7 @@ def _check_target(target, has_own_drivers=False):
                 inspect.signature(known[kind]).bind_partial(**arguments)
     options = target.get("options", {})
     Options(**options)
-    unknown = options.keys() - Options.model_fields.keys() - OTHER_TARGET_OPTIONS.keys()
+    unknown = options.keys() - {*Options.model_fields, *other_names(Options), *OTHER_TARGET_OPTIONS}
     assert has_own_drivers or not unknown, f"a target has no option {unknown}"
 
 

@@ -94,6 +94,8 @@ def parts():
     yield "## A target's options"
     yield "Write these under a target's `options` in a [place file](../boards.md)."
     yield source.attribute_table("Option", source.fields(Options), source.yaml_literal)
+    others = source.other_names(Options).items()
+    yield wrapped(" ".join(f"{code(other)} is another name for {code(name)}." for other, name in others))
     yield "These options name another target or a path. None of them is required."
     yield table(["Option", "Meaning"], [(code(name), text) for name, text in OTHER_TARGET_OPTIONS.items()])
     for title, model in PLACE_FILE_PARTS.items():

@@ -96,6 +96,16 @@ def _defaults(cls):
     return {name: cls._field_defaults.get(name, REQUIRED) for name in getattr(cls, "_fields", ())}
 
 
+def other_names(model):
+    """Each name that is accepted too, and the field that it stands for."""
+    return {
+        other: name
+        for name, field in model.model_fields.items()
+        for other in getattr(field.validation_alias, "choices", ())
+        if other != name
+    }
+
+
 def fields(cls):
     """The settings that the class is made with."""
     hints, texts = _annotations(cls), descriptions(cls)
