@@ -6,15 +6,13 @@ The workloads are process, program, iperf3 and probe; the last needs ROS 2. By d
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import yaml
+from peak_memory import PLACE, peak_of_pytest
 
-PLACE = Path(__file__).resolve().parent / "beside_plain" / "place.yaml"
 WORKLOADS = {
     "process": "ProcessCost(command='while sleep 0.2; do seq 4000 >&2; done', children_may_end=True,",
     # About a thousand samples and as many lines of log each second.
@@ -75,16 +73,10 @@ def run(name, seconds, window):
         Path(folder, "test_long.py").write_text(
             TEST.format(workload=workload, seconds=seconds, fixtures=fixtures)
         )
-        command = [sys.executable, "-m", "pytest", "-q", "--lg-env=place.yaml", "--hil-measure-only"]
-        command += [f"--hil-history={folder}/history.db", f"--hil-window={window}"]
-        with Path(folder, "output").open("w+") as output:
-            environment = {**os.environ, "XDG_STATE_HOME": folder}
-            process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(Path(folder, "output").read_text()[-3000:])
+        options = ["--hil-measure-only", f"--hil-history={folder}/history.db", f"--hil-window={window}"]
+        peak = peak_of_pytest(folder, "--lg-env=place.yaml", *options)
         windows, kib = json.loads(Path(folder, "figures.json").read_text())
-        return windows, usage.ru_maxrss / 1024, kib / 1024
+        return windows, peak, kib / 1024
 
 
 def main(seconds="20", window="2s", *names):

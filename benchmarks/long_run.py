@@ -7,13 +7,12 @@ the 360 windows of a six-hour one.
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-PLACE = Path(__file__).resolve().parent / "beside_plain" / "place.yaml"
+from peak_memory import PLACE, peak_of_pytest
+
 TEST = """
 import json, os, resource, time
 from pathlib import Path
@@ -56,15 +55,9 @@ def run(seconds, window):
     """Peak memory in MiB, the share of a core from the first window's end to the last's, and the gaps."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "test_long.py").write_text(TEST.format(seconds=seconds, mark=folder))
-        command = [sys.executable, "-m", "pytest", "-q", f"--lg-env={PLACE}", "test_long.py"]
-        command += [f"--hil-history={folder}/history.db", *([f"--hil-window={window}"] if window else [])]
-        with Path(folder, "output").open("w+") as output:
-            environment = {**os.environ, "XDG_STATE_HOME": folder}
-            process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(Path(folder, "output").read_text()[-3000:])
-        return usage.ru_maxrss / 1024, *json.loads(Path(folder, "figures.json").read_text())
+        options = [f"--hil-history={folder}/history.db", *([f"--hil-window={window}"] if window else [])]
+        peak = peak_of_pytest(folder, f"--lg-env={PLACE}", "test_long.py", *options)
+        return peak, *json.loads(Path(folder, "figures.json").read_text())
 
 
 def main(seconds="60", window=None):

@@ -3,13 +3,12 @@
 Both write Allure results and history. Run: python benchmarks/many_tests.py [TESTS]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-PLACE = Path(__file__).resolve().parent / "beside_plain/place.yaml"
+from peak_memory import PLACE, peak_of_pytest
+
 TEST = """
 import pytest
 
@@ -24,15 +23,9 @@ def test_jitter(board, budget, turn):
 
 
 def peak_mebibytes(count):
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryDirectory() as folder:
         Path(folder, "test_many.py").write_text(TEST.format(count=count))
-        command = [sys.executable, "-m", "pytest", "-q", f"--lg-env={PLACE}", "--alluredir=allure", "."]
-        run = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
-        _, run.returncode, usage = os.wait4(run.pid, 0)
-        if run.returncode:
-            output.seek(0)
-            sys.exit(output.read())
-    return usage.ru_maxrss / 1024
+        return peak_of_pytest(folder, f"--lg-env={PLACE}", "--alluredir=allure", ".")
 
 
 def main(count=30):
