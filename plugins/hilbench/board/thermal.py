@@ -64,6 +64,12 @@ def celsius(files: Mapping[str, str], path: str) -> float | None:
     return int(text) / 1000 if re.fullmatch(r"-?\d+", text) else None
 
 
+def temperatures(files: Mapping[str, str]) -> dict[str, float]:
+    """Of each zone that answered, by its folder's name."""
+    read = {zone: celsius(files, f"/sys/class/thermal/{zone}/temp") for zone in zones(files)}
+    return {zone: degrees for zone, degrees in read.items() if degrees is not None}
+
+
 def cpu_zone(files: Mapping[str, str], model: BoardModel) -> CpuZone | None:
     """None where there is no such zone, or nothing says when it throttles."""
     found = zones(files)

@@ -20,7 +20,7 @@ _HELPFUL = (
     *("timer/hrtimer_start", "timer/hrtimer_expire_entry", "timer/hrtimer_expire_exit"),
     *("ipi/ipi_entry", "ipi/ipi_exit"),
 )
-_POLICIES = {"1": "FIFO", "2": "RR"}
+REAL_TIME_POLICIES = {"1": "FIFO", "2": "RR"}
 
 
 def can_trace(board: Board) -> bool:
@@ -59,7 +59,7 @@ def real_time_policies(board: Board) -> dict[tuple[int, int], str]:
     """`FIFO` or `RR`, by each real-time thread's id and priority."""
     script = r"cat /proc/[0-9]*/task/*/stat 2>/dev/null | sed 's/ (.*) / /' | cut -d ' ' -f 1,39,40"
     rows = re.findall(r"^(\d+) (\d+) ([12])$", board.run(script, check=False).stdout, re.MULTILINE)
-    return {(int(thread), int(priority)): _POLICIES[policy] for thread, priority, policy in rows}
+    return {(int(thread), int(priority)): REAL_TIME_POLICIES[policy] for thread, priority, policy in rows}
 
 
 @contextmanager

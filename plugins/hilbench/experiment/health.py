@@ -138,9 +138,9 @@ def conditions(readings: Sequence[Reading]) -> dict[str, object]:
                 governors[match[1]] = text
             elif match and match[2] == "scaling_cur_freq" and text.isdigit():
                 frequencies.setdefault(match[1], []).append(int(text))
-        for name, kind in thermal.zones(reading).items():
-            if (degrees := thermal.celsius(reading, f"/sys/class/thermal/{name}/temp")) is not None:
-                temperatures.setdefault(kind, []).append(degrees)
+        kinds = thermal.zones(reading)
+        for zone, degrees in thermal.temperatures(reading).items():
+            temperatures.setdefault(kinds[zone], []).append(degrees)
     return {
         "governors": governors,
         "frequencies_khz": {name: (min(seen), max(seen)) for name, seen in frequencies.items()},

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hilbench.board.thermal import WatchedZones, celsius, zones
+from hilbench.board.thermal import WatchedZones, temperatures
 from hilbench.measurement.measurement import Measurement, Timeline
 from hilbench.measurement.quantity import Quantity
 from hilbench.supervisor.watch import Heat
@@ -14,11 +14,10 @@ _ABSOLUTE_ZERO = -273
 
 def heat_in(files: Mapping[str, str], uptime: float) -> list[Heat]:
     """Of the zones that answered in one reading of the board's health."""
-    read = {zone: celsius(files, f"/sys/class/thermal/{zone}/temp") for zone in zones(files)}
     return [
         Heat(uptime, zone, degrees, has_gaps=False)
-        for zone, degrees in read.items()
-        if degrees is not None and degrees >= _ABSOLUTE_ZERO
+        for zone, degrees in temperatures(files).items()
+        if degrees >= _ABSOLUTE_ZERO
     ]
 
 

@@ -75,6 +75,11 @@ def run(*command: str | Path) -> None:
         raise start_failure("the virtual lab", f"{' '.join(map(str, command))}: {done.stderr}")
 
 
+def user_namespace() -> list[str]:
+    """The options of `unshare` for one. Root stays out of it, where it would lose the right to SCHED_FIFO."""
+    return [] if is_root() else ["--user", "--map-root-user"]
+
+
 def enter_network_of(pid: int) -> list[str]:
     """The prefix that runs a command, as the lab's root, in the network namespace of a process of ours."""
     user = [] if is_root() else ["--user", "--preserve-credentials"]

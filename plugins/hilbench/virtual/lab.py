@@ -13,10 +13,8 @@ from hilbench.virtual.cable import Cable
 class SharedNamespaces:
     def __init__(self, parent: Path | None = None) -> None:
         host.require_programs()
-        # Root stays out of a user namespace, where it would lose the right to use SCHED_FIFO.
-        user = [] if host.is_root() else ["--user", "--map-root-user"]
         script: list[str | Path] = [payload("virtual/lab.sh"), parent or temporary_folder()]
-        command: list[str | Path] = ["unshare", *user, "--net", "sh", *script]
+        command: list[str | Path] = ["unshare", *host.user_namespace(), "--net", "sh", *script]
         self._process = host.HelperProcess("the virtual lab", command)
         self._enter = host.enter_network_of(self._process.pid)
         self._cables: dict[bytes, Cable] = {}

@@ -23,7 +23,7 @@ _FIELDS = {name: attr.ib(factory=field.get_default) for name, field in VirtualSe
 class VirtualBoard(SerialPort):  # type: ignore[misc]
     """A board made of namespaces, and its serial port. It exists from first use to `target.cleanup()`.
 
-    Its attributes are the fields of `Settings`, and are read again at each power-on.
+    Its attributes are the fields of `VirtualSettings`, and are read again at each power-on.
     """
 
     def __attrs_post_init__(self) -> None:

@@ -10,15 +10,21 @@ from hilbench.budget.change import KnownChange, describe
 from hilbench.errors import HilbenchError, InputError, InvalidMeasurement
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.policy import Policy
-from hilbench.experiment.repeating.parts import Collecting, PartPolicy, Parts, parse_limits
+from hilbench.experiment.repeating.parts import (
+    Collecting,
+    PartPolicy,
+    Parts,
+    parse_argument,
+    parse_limits,
+    require_side,
+)
 from hilbench.experiment.repeating.pooling import one_of_each_kind, pool
 from hilbench.experiment.repeating.turns import FEWEST_ROUNDS, Turns
 from hilbench.measurement.measurement import Measurement, Rounds
 from hilbench.measurement.metrics import all_metrics
 from hilbench.measurement.names import parse_metric
-from hilbench.measurement.quantity import Dimension, parse_quantity
+from hilbench.measurement.quantity import Dimension
 from hilbench.measurement.record import Record
-from hilbench.workloads.base import Workload
 
 _MOST_IN_NOTE = 3
 _STEADY = {"name": "board", "os": "system", "kernel": "kernel", "tuning": "tuning", "tools": "software"}
@@ -32,8 +38,7 @@ def compare(
     __tracebackhide__ = True
     sides = {"base": request.base, "candidate": request.candidate}
     for side, given in sides.items():
-        if not isinstance(given, Workload) and not callable(given):
-            raise InputError(f"the {side} is {given!r:.60}; pass a workload, or a function that measures")
+        require_side(f"the {side}", given)
     turns = _turns(request, policy)
     parts = Parts(board, request.load, PartPolicy(policy, request.name, turns.limits), listener, collecting)
     records: dict[str, list[Record]] = {side: [] for side in sides}
@@ -76,10 +81,7 @@ def _turns(request: ComparisonRequest, policy: Policy) -> Turns:
         if request.until:
             raise InputError("until needs a time limit, as in time_limit='10 min', or it might never end")
         return Turns(rounds)
-    try:
-        seconds = parse_quantity(str(request.time_limit), Dimension.TIME).to("s")
-    except InputError as error:
-        raise InputError(f"time_limit: {error}") from None
+    seconds = parse_argument("time_limit", request.time_limit, Dimension.TIME).to("s")
     example = "until='change(latency.mean) < 5 %'"
     if request.until:
         limits = parse_limits(request.until, "until")

@@ -14,6 +14,7 @@ from hilbench.budget.preflight import reach
 from hilbench.errors import InputError
 from hilbench.experiment.listener import Listener
 from hilbench.experiment.policy import Policy
+from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity
 from hilbench.measurement.record import Record
 from hilbench.workloads.base import Needs, Workload
 from hilbench.workloads.plan import Plan
@@ -74,6 +75,18 @@ class Parts:
             raise InputError(f"{title}: the function returned an earlier result; measure anew in each call")
         self._listener.absorbed(result.record)
         return result.record
+
+
+def require_side(title: str, side: object) -> None:
+    if not isinstance(side, Workload) and not callable(side):
+        raise InputError(f"{title} is {side!r:.60}; pass a workload, or a function that measures")
+
+
+def parse_argument(argument: str, given: object, dimension: Dimension | None) -> Quantity:
+    try:
+        return parse_quantity(str(given), dimension)
+    except InputError as error:
+        raise InputError(f"{argument}: {error}") from None
 
 
 def parse_limits(given: str | Sequence[str], argument: str) -> list[Limit]:

@@ -15,7 +15,7 @@ from hilbench.errors import BudgetExceeded, InputError, InvalidMeasurement
 from hilbench.experiment.listener import Listener, RawOutput
 from hilbench.experiment.policy import Policy
 from hilbench.experiment.repeating import strategies
-from hilbench.experiment.repeating.parts import Collecting, PartPolicy, Parts, parse_limits
+from hilbench.experiment.repeating.parts import Collecting, PartPolicy, Parts, parse_limits, require_side
 from hilbench.measurement.measurement import Search, Try
 from hilbench.measurement.metrics import metric
 from hilbench.measurement.names import parse_metric
@@ -195,8 +195,5 @@ def _checked(variants: object) -> Mapping[str, Side]:
     if not isinstance(variants, Mapping) or not variants or not all(isinstance(n, str) for n in variants):
         raise InputError("give the variants by name, as in {'shm': workload, 'udp': other_workload}")
     for name, side in variants.items():
-        if not isinstance(side, Workload) and not callable(side):
-            raise InputError(
-                f"the variant {name} is {side!r:.60}; pass a workload, or a function that measures"
-            )
+        require_side(f"the variant {name}", side)
     return variants

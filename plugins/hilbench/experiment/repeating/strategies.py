@@ -7,7 +7,8 @@ from decimal import Context
 from typing import TypeVar
 
 from hilbench.errors import InputError
-from hilbench.measurement.quantity import Dimension, Quantity, parse_quantity
+from hilbench.experiment.repeating.parts import parse_argument
+from hilbench.measurement.quantity import Dimension, Quantity
 
 _T = TypeVar("_T")
 _FINEST = 1e-6
@@ -29,11 +30,11 @@ class Scale:
             raise InputError(
                 f"between is {between!r:.60}; give two ends, as in ('100 Hz', '10 kHz') or (1, 16)"
             )
-        low = _quantity("between", between[0], None)
-        high = _quantity("between", between[1], low.dimension)
+        low = parse_argument("between", between[0], None)
+        high = parse_argument("between", between[1], low.dimension)
         if not 0 < low.exact < high.exact:
             raise InputError(f"between: {low} must be above zero, and below {high}")
-        step = float(_quantity("precision", precision, Dimension.RATIO).exact)
+        step = float(parse_argument("precision", precision, Dimension.RATIO).exact)
         if step < _FINEST:
             raise InputError(f"precision is {precision}; give a share above zero, such as '5 %'")
         is_whole = all(isinstance(end, int) for end in between) or low.dimension is Dimension.SIZE
@@ -88,10 +89,3 @@ def cheapest(variants: Sequence[_T], cost: Callable[[_T], float | None]) -> _T |
 
 def first(variants: Sequence[_T], meets: Callable[[_T], bool]) -> _T | None:
     return next((each for each in variants if meets(each) and meets(each)), None)
-
-
-def _quantity(argument: str, given: object, dimension: Dimension | None) -> Quantity:
-    try:
-        return parse_quantity(str(given), dimension)
-    except InputError as error:
-        raise InputError(f"{argument}: {error}") from None

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from hilbench.board.tracing import REAL_TIME_POLICIES
 from hilbench.measurement.measurement import Check
 from hilbench.payloads import payload
 from hilbench.workloads.base import Load
@@ -15,7 +16,6 @@ from hilbench.workloads.site import Site
 
 _SEEN = "seen"
 _ROW = re.compile(r"^(\d+) (\d+) \d+ (\d+) (\d+) (\d+) (.*)$", re.MULTILINE)
-_POLICIES = {"1": "FIFO", "2": "RR"}
 _MILLISECONDS_IN_A_TICK = 10
 _MOST_THREADS = 3
 
@@ -64,4 +64,4 @@ def suspects(seen: str, window: Window, tool: str, cpus: Sequence[int]) -> list[
 
 
 def _policy(number: str, priority: str) -> str:
-    return f"{_POLICIES[number]} {priority}" if number in _POLICIES else "DEADLINE"
+    return f"{REAL_TIME_POLICIES[number]} {priority}" if number in REAL_TIME_POLICIES else "DEADLINE"

@@ -69,9 +69,7 @@ class VirtualLab:
         """
         host.require_programs(ser2net="ser2net")
         folder = folders.folder_of(name or f"run-{secrets.token_hex(4)}")
-        # Root stays out of a user namespace, where it would lose the right to use SCHED_FIFO.
-        user = [] if host.is_root() else ["--user", "--map-root-user"]
-        namespaces = ["unshare", *user, "--net", "--pid", "--mount-proc", "--kill-child"]
+        namespaces = ["unshare", *host.user_namespace(), "--net", "--pid", "--mount-proc", "--kill-child"]
         arguments = json.dumps([file and str(Path(file).absolute()), boards, detached])
         server = [sys.executable, "-m", "hilbench.virtual.site.server", str(folder), arguments]
         lock = folders.claim(folder)
