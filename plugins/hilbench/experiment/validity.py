@@ -66,11 +66,7 @@ def board_health(
         zone=board.cpu_zone,
         tuned=tuned,
     )
-    ours = {
-        process.id
-        for snapshot in (window.before, *window.during, window.after)
-        for process in snapshot.processes
-    }
+    ours = {process.id for snapshot in window.snapshots for process in snapshot.processes}
     times = (run.text("times.before") or "", run.text("times.after") or "")
     notes = [
         *board.tuner.notes,

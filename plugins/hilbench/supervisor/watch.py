@@ -51,7 +51,7 @@ def parse_watch(text: str, window: Window, measuring: Sequence[JobLog]) -> Watch
     ended = max((job.ended or closed for job in measuring), default=closed)
     edges = (min(first, ended) - began, ended - max(last, began)) if looks else (ended - began,)
     # A process that left its job's session still belongs to the job.
-    sessions = {p.id: p.session for s in (window.before, *window.during, window.after) for p in s.processes}
+    sessions = {p.id: p.session for s in window.snapshots for p in s.processes}
     spans = (_span(line, sessions, opened, closed, last) for line in lines if line.startswith("thread "))
     files = (line.removeprefix("file ").partition(":") for line in lines if line.startswith("file "))
     return Watch(

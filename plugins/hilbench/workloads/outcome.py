@@ -58,6 +58,11 @@ class Window:
     """Bytes by which this kernel's count of one process's memory may be behind."""
 
     @property
+    def snapshots(self) -> tuple[Snapshot, ...]:
+        """All of them, the earliest first."""
+        return self.before, *self.during, self.after
+
+    @property
     def seconds(self) -> float:
         return self.after.uptime - self.before.uptime
 

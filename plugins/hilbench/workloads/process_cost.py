@@ -21,12 +21,11 @@ from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.settings import Duration, Positive, amount, whole
 from hilbench.workloads.site import Site
-from hilbench.workloads.snapshot import Process, Snapshot
+from hilbench.workloads.snapshot import NAME_LENGTH, Process, Snapshot
 from hilbench.workloads.usage import FAULTS, NEED_EVERY_PROCESS, percent, process_usage, without
 
 _PID_FILE = "../command.pid"  # the jobs' directories lie side by side
 _LIVING = r"^([0-9]+) \((.*)\) [^ZX] ([0-9]+) "
-_NAME_LENGTH = 15  # all that the kernel keeps
 _SNAPSHOTS = 60
 _COUNTERS = ("task_clock", "context_switches", "cpu_migrations", "page_faults")
 _HARDWARE_COUNTERS = ("cycles", "instructions", "branches", "branch_misses")
@@ -123,7 +122,7 @@ class ProcessCost(Workload):
         """The processes asked for, and the same with their descendants."""
         listing = board.run(f"grep -hsoE '{_LIVING}' /proc/[0-9]*/stat", check=False).stdout
         table = [(int(pid), name, int(parent)) for pid, name, parent in re.findall(f"(?m){_LIVING}", listing)]
-        wanted = self.name and self.name.encode()[:_NAME_LENGTH].decode(errors="backslashreplace")
+        wanted = self.name and self.name.encode()[:NAME_LENGTH].decode(errors="backslashreplace")
         matches = {pid: parent for pid, name, parent in table if pid == self.pid or name == wanted}
         if not matches:
             subject = f"named {self.name!r}" if self.name else f"with the id {self.pid}"

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+NAME_LENGTH = 15
+"""All that the kernel keeps of a thread's name."""
+
 
 @dataclass(frozen=True)
 class Thread:

@@ -86,7 +86,7 @@ class Stress(Load):
     def _problem(self, job: JobOutcome, window: Window) -> str | None:
         # Only the watch can tell a worker that a debugger holds from one that is traced and gets on.
         suspended = "T" if window.threads else "Tt"
-        for snapshot in (window.before, *window.during, window.after):
+        for snapshot in window.snapshots:
             if any(process.state in suspended for process in job.processes(snapshot)):
                 return "was suspended during the measurement"
         if _was_woken(job, window):

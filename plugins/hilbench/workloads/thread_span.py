@@ -1,6 +1,6 @@
 """What the supervisor saw of one thread between the snapshots. Times are the board's uptime, in seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -59,7 +59,7 @@ def settled(spans: Sequence[ThreadSpan]) -> list[ThreadSpan]:
     ]
 
 
-def listed(cpus: frozenset[int]) -> str:
+def listed(cpus: Iterable[int]) -> str:
     return ",".join(map(str, sorted(cpus)))
 
 

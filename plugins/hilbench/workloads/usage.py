@@ -32,8 +32,7 @@ def process_usage(
     present at the start is gone at the end. `children_may_end` excuses the ones whose parent is measured too,
     and so inherits their CPU time.
     """
-    snapshots = (window.before, *window.during, window.after)
-    families = [{(p.id, p.started): p for p in members(snapshot)} for snapshot in snapshots]
+    families = [{(p.id, p.started): p for p in members(snapshot)} for snapshot in window.snapshots]
     before, after = families[0], families[-1]
     if not before or window.seconds <= 0:
         raise InvalidMeasurement("no measured process was running when the window opened")
@@ -45,7 +44,7 @@ def process_usage(
     measurement = Measurement(
         tool=tool,
         values=values,
-        timelines=_timelines(snapshots, families),
+        timelines=_timelines(window.snapshots, families),
         checks=(_survival(before, after, children_may_end),),
     )
     ever = {pid for family in families for pid, _ in family}
@@ -67,8 +66,7 @@ def process_usage(
 def usage_so_far(outcome: Outcome, tool: str) -> Measurement:
     """The cost of the jobs under test, in the part of a run in which all of them were there."""
     jobs, window = [job for job in outcome.jobs.values() if job.job.under_test], outcome.window
-    snapshots = (window.before, *window.during, window.after)
-    present = [snapshot for snapshot in snapshots if all(job.processes(snapshot) for job in jobs)]
+    present = [snapshot for snapshot in window.snapshots if all(job.processes(snapshot) for job in jobs)]
     if not jobs or len(present) < 2 or present[-1].uptime <= present[0].uptime:
         return Measurement(tool=tool)
     usage = process_usage(

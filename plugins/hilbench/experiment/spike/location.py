@@ -7,11 +7,11 @@ from itertools import groupby
 
 from hilbench.experiment.spike.events import KernelEvent
 from hilbench.experiment.spike.timeline import Stretch, stretches
+from hilbench.workloads.snapshot import NAME_LENGTH
 
 # What cyclictest and oslat write into the trace before they stop it.
 _MARK = re.compile(r"hit latency threshold \((\d+) >|Trace threshold .* with (\d+)(?:\.\d+)? us")
 _ROUNDING = 3
-_NAME_LENGTH = 15
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def locate(events: Sequence[KernelEvent], tool: str, worst: int) -> SampleLocati
             threads, length = frozenset([event.task.pid]), int(mark[2])
             found = stretches(events[: number + 1], event.cpu, threads)
             return SampleLocation(event.cpu, threads, found, length, event.time - length, event.time)
-    return _between_threads(events, tool[:_NAME_LENGTH], worst)
+    return _between_threads(events, tool[:NAME_LENGTH], worst)
 
 
 def _after_timer(events: Sequence[KernelEvent], length: int) -> SampleLocation:

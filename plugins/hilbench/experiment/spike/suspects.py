@@ -13,6 +13,7 @@ from hilbench.workloads.base import Load
 from hilbench.workloads.outcome import JobOutcome, Window
 from hilbench.workloads.plan import Job
 from hilbench.workloads.site import Site
+from hilbench.workloads.snapshot import NAME_LENGTH
 
 _SEEN = "seen"
 _ROW = re.compile(r"^(\d+) (\d+) \d+ (\d+) (\d+) (\d+) (.*)$", re.MULTILINE)
@@ -44,7 +45,7 @@ def suspects(seen: str, window: Window, tool: str, cpus: Sequence[int]) -> list[
     threads = [
         (int(ticks), f"`{name}` (pid {pid}, {_policy(policy, priority)}) on CPU {cpu}")
         for pid, ticks, cpu, priority, policy, name in _ROW.findall(seen)
-        if int(ticks) and int(cpu) in cpus and name != tool[:15]
+        if int(ticks) and int(cpu) in cpus and name != tool[:NAME_LENGTH]
     ]
     found = [
         f"{ticks * _MILLISECONDS_IN_A_TICK} ms for {who}"

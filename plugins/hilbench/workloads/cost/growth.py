@@ -18,8 +18,7 @@ def with_growth(
     measurement: Measurement, window: Window, family: Collection[int], labels: Mapping[int, str]
 ) -> Measurement:
     """Of the `family` together, with its descendants that no snapshot saw, and of each labelled process."""
-    snapshots = (window.before, *window.during, window.after)
-    unrelated = {process.id for snapshot in snapshots for process in snapshot.processes} - set(family)
+    unrelated = {process.id for snapshot in window.snapshots for process in snapshot.processes} - set(family)
     groups = {GROWTH: [_with_descendants(look, family, unrelated) for look in window.memory]}
     for pid, label in labels.items():
         groups[f"process[{label}].{GROWTH}"] = [{pid} & look.processes.keys() for look in window.memory]
@@ -50,8 +49,9 @@ def with_growth_under_test(measurement: Measurement, outcome: Outcome) -> Measur
     jobs = [job for job in outcome.jobs.values() if job.job.under_test and job.job.on is None]
     if not jobs or GROWTH in (*measurement.values, *measurement.unavailable, *measurement.distributions):
         return measurement
-    snapshots = (window.before, *window.during, window.after)
-    family = {process.id for job in jobs for snapshot in snapshots for process in job.processes(snapshot)}
+    family = {
+        process.id for job in jobs for snapshot in window.snapshots for process in job.processes(snapshot)
+    }
     return with_growth(measurement, window, family | {job.session or 0 for job in jobs}, {})
 
 

@@ -1,6 +1,5 @@
 """cyclictest: how late a real-time thread wakes from a periodic sleep."""
 
-import math
 from collections.abc import Sequence
 
 from hilbench.measurement.measurement import Check, Measurement
@@ -16,11 +15,11 @@ from hilbench.workloads.rt.program import (
     RtProgram,
     Threads,
     choose_cpus,
-    listed,
+    histogram_buckets,
 )
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site
-from hilbench.workloads.thread_span import Placement
+from hilbench.workloads.thread_span import Placement, listed
 
 
 class Cyclictest(LoopingProgram):
@@ -51,8 +50,6 @@ class Cyclictest(LoopingProgram):
         tool = board.tool(self.tool)
         cpus = choose_cpus(board, self.cpu, self.threads or 1)
         threads = self.threads or len(cpus)
-        # A sample equal to the limit must still have a bucket.
-        reach = math.floor(needs.reach.to("us")) + 1 if needs.reach else 0
         # Values are attached because -t and -a also stand alone. -a, because some versions undo taskset.
         options = [
             f"-t{threads}",
@@ -61,7 +58,7 @@ class Cyclictest(LoopingProgram):
             "--policy=fifo",
             f"-i{whole(self.interval, 'us')}",
             "-d0",
-            f"-h{min(max(whole(self.histogram, 'us'), reach), MAX_BUCKETS)}",
+            f"-h{min(histogram_buckets(self.histogram, needs), MAX_BUCKETS)}",
             self._length(),
         ]
         if self.lock_memory:

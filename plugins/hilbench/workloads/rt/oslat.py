@@ -13,10 +13,10 @@ from hilbench.workloads.formats import COMPLETE
 from hilbench.workloads.outcome import Outcome
 from hilbench.workloads.plan import Plan
 from hilbench.workloads.rt.placement import pinned
-from hilbench.workloads.rt.program import Cpus, RtProgram, choose_cpus, listed, snapshot_every
+from hilbench.workloads.rt.program import Cpus, RtProgram, choose_cpus, snapshot_every
 from hilbench.workloads.settings import Count, Priority
 from hilbench.workloads.site import Site
-from hilbench.workloads.thread_span import Placement
+from hilbench.workloads.thread_span import Placement, listed
 
 _MOST_BUCKETS = 1024
 _PREHEAT_SECONDS = 1

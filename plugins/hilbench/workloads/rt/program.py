@@ -12,7 +12,7 @@ from typing_extensions import Self
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.measurement.quantity import Quantity
-from hilbench.workloads.base import SHORTEST_WINDOW, Workload, shares
+from hilbench.workloads.base import SHORTEST_WINDOW, Needs, Workload, shares
 from hilbench.workloads.formats import COMPLETE, Hints, read_output
 from hilbench.workloads.formats.rt.messages import diagnose
 from hilbench.workloads.outcome import JobOutcome, Outcome
@@ -20,7 +20,7 @@ from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.rt.placement import verify_placement
 from hilbench.workloads.settings import Count, Duration, whole
 from hilbench.workloads.site import Site, Tool
-from hilbench.workloads.thread_span import Placement
+from hilbench.workloads.thread_span import Placement, listed
 
 _JSON = "result.json"
 _CPUS = "HILBENCH_CPUS"
@@ -192,12 +192,13 @@ def choose_cpus(board: Site, wanted: int | Sequence[int] | None, threads: int = 
     return cpus
 
 
+def histogram_buckets(setting: str, needs: Needs) -> int:
+    """Of one microsecond each. A sample that equals a limit must still have a bucket."""
+    return max(whole(setting, "us"), math.floor(needs.reach.to("us")) + 1 if needs.reach else 0)
+
+
 def cpus_of(job: Job) -> list[int]:
     return [int(cpu) for cpu in job.env[_CPUS].split(",")]
-
-
-def listed(cpus: Sequence[int]) -> str:
-    return ",".join(map(str, cpus))
 
 
 def snapshot_every(seconds: float) -> int | None:

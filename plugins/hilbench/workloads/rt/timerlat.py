@@ -1,6 +1,5 @@
 """rtla timerlat: how late a timer's interrupt is handled, and how late its real-time thread then runs."""
 
-import math
 import shlex
 from collections.abc import Sequence
 from typing import ClassVar
@@ -18,9 +17,10 @@ from hilbench.workloads.formats.rt.rtla import PERIODS
 from hilbench.workloads.outcome import JobOutcome, Outcome
 from hilbench.workloads.plan import Job, Plan
 from hilbench.workloads.rt.placement import PLACEMENT, THREADS_SEEN
-from hilbench.workloads.rt.program import Cpus, Microseconds, Seconds, choose_cpus, listed
+from hilbench.workloads.rt.program import Cpus, Microseconds, Seconds, choose_cpus, histogram_buckets
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site, Tool
+from hilbench.workloads.thread_span import listed
 
 _BUCKETS = range(10, 10_000_000)
 _SHORTEST = 3
@@ -66,8 +66,7 @@ class Timerlat(Workload):
         usage = board.run([program, "timerlat", "hist", "--help"], check=False)
         tool = Tool(program, usage.stdout + usage.stderr)
         seconds, interval = whole(self.duration, "s"), whole(self.interval, "us")
-        reach = math.floor(needs.reach.to("us")) + 1 if needs.reach else 0
-        buckets = min(max(whole(self.histogram, "us"), reach, _BUCKETS[0]), _BUCKETS[-1])
+        buckets = min(max(histogram_buckets(self.histogram, needs), _BUCKETS[0]), _BUCKETS[-1])
         options = (
             f"-d {seconds} -c {listed(cpus)} -p {interval} -P f:{self.priority} -b 1 -E {buckets}".split()
         )

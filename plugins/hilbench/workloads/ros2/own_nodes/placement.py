@@ -41,7 +41,7 @@ def with_placement(measurement: Measurement, node: Node, job: JobOutcome, window
 
 
 def _placements(job: JobOutcome, window: Window) -> Iterator[tuple[int, str, Placement]]:
-    for snapshot in (window.before, *window.during, window.after):
+    for snapshot in window.snapshots:
         for thread in (thread for process in job.processes(snapshot) for thread in process.threads):
             yield thread.id, thread.name, Placement(thread.policy, thread.priority, thread.cpus)
     for span in job.spans(window):
