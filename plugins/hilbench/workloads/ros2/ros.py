@@ -90,7 +90,9 @@ class Ros:
         on. `cmake_arguments` go to every package.
         """
         self._restore_after_reboot()
-        again = partial(self.deploy, source, prebuilt=prebuilt, packages=packages)
+        again = partial(
+            self.deploy, source, prebuilt=prebuilt, packages=packages, cmake_arguments=cmake_arguments
+        )
         ours = payload("ros2") / str(source)
         is_ours = isinstance(source, str) and "/" not in source and (ours / "package.xml").is_file()
         root = (ours if is_ours else Path(source)).resolve()
@@ -105,7 +107,7 @@ class Ros:
             selection=packages,
             cmake_arguments=cmake_arguments,
         )
-        self._deployments[package.prefix] = partial(again, cmake_arguments=cmake_arguments)
+        self._deployments[package.prefix] = again
         if is_ours:
             package = replace(package, name=str(source))
         if package.prefix not in [top.prefix for top in self.deployed[-1:]]:

@@ -225,23 +225,15 @@ class Nodes(RosWorkload):
     def evaluate(self, outcome: Outcome) -> Measurement:
         plan = outcome.plan
         assert isinstance(plan, _NodesPlan)
-        jobs = [(outcome.jobs[name], start) for name, start in self._starts.items()]
-        checks: list[Check] = [
-            launch_log.all_alive(job, outcome.window, start.may_finish)
-            for job, start in jobs
-            if isinstance(start, LaunchFile)
-        ]
+        checks = self._launch_checks(outcome)
         theirs = [seen for seen in sightings(outcome) if seen.job in self._starts]
         theirs += plan.around.running.sightings
-        logs = Logs({job.job.name: job for job, _ in jobs}, theirs)
+        logs = Logs({name: outcome.jobs[name] for name in self._starts}, theirs)
         _require_whole_paths(plan, outcome, logs)
         report = None if plan.no_observer else _read_observer(outcome.jobs["observer"], logs)
         measurement = process_usage(
             outcome.window,
-            lambda snapshot: [
-                *(process for job, start in jobs for process in _named(job, start, snapshot)),
-                *plan.around.running.members(snapshot),
-            ],
+            lambda snapshot: [*self._started(outcome, snapshot), *plan.around.running.members(snapshot)],
             tool=self.tool,
         ).with_checks(
             *checks,
@@ -266,19 +258,30 @@ class Nodes(RosWorkload):
         return measurement.with_checks(all_matched(report.graph, theirs))
 
     def _so_far(self, outcome: Outcome) -> Measurement:
-        jobs = [(outcome.jobs[name], start) for name, start in self._starts.items()]
-        checks = [
-            launch_log.all_alive(job, outcome.window, start.may_finish)
-            for job, start in jobs
-            if isinstance(start, LaunchFile)
-        ]
+        checks = self._launch_checks(outcome)
 
         def members(snapshot: Snapshot) -> list[Process]:
             running = [process for process in snapshot.processes if process.id in outcome.plan.watch]
-            return [*running, *(process for job, start in jobs for process in _named(job, start, snapshot))]
+            return [*running, *self._started(outcome, snapshot)]
 
         usage = process_usage(outcome.window, members, tool=self.tool).with_checks(*checks)
         return with_progress(usage, outcome, [topic.name for topic in self.watch if not topic.latency])
+
+    def _launch_checks(self, outcome: Outcome) -> list[Check]:
+        """Raises SoftwareCrash if a launched process died."""
+        return [
+            launch_log.all_alive(outcome.jobs[name], outcome.window, start.may_finish)
+            for name, start in self._starts.items()
+            if isinstance(start, LaunchFile)
+        ]
+
+    def _started(self, outcome: Outcome, snapshot: Snapshot) -> list[Process]:
+        """The processes of the nodes that the test started."""
+        return [
+            process
+            for name, start in self._starts.items()
+            for process in _named(outcome.jobs[name], start, snapshot)
+        ]
 
     def _with_topics(self, measurement: Measurement, stage: Stage, report: ObserverReport) -> Measurement:
         seen = read_topics(self.watch, report, self.least_rate or LEAST_RATE)

@@ -183,10 +183,10 @@ class Tracing:
         topics = [seen.name for seen in report.topics] if report else []
         measurement = self._with_watched(measurement.replace(flow=flow), topics, findings).replace(flow=None)
         if proof.expects_loans(stage):
-            copied = _with_zero_copy(Measurement(tool=measurement.tool), stage, report, findings).checks
-            measurement = measurement.with_checks(
-                *(c for c in copied if c.detail.startswith("zero-copy copied"))
-            )
+            # Only a copy breaks a check here. The missing proof is judged below, for the whole run.
+            lenient = replace(stage, variant=stage.variant.but(unproven=True))
+            checks = _with_zero_copy(Measurement(tool=measurement.tool), lenient, report, findings).checks
+            measurement = measurement.with_checks(*(check for check in checks if not check.passed))
         why = f"the trace was full after {(end - whole.start) / 1e9:.0f} s; set trace=True for a longer one"
         return self._without_trace(measurement, stage, report, why)
 
