@@ -8,6 +8,7 @@ from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
 from hilbench.errors import InputError, InvalidMeasurement, SoftwareCrash
 from hilbench.workloads.ros2 import Node, Nodes, Topic, Variant
+from hilbench.workloads.ros2.own_nodes import traced
 from hilbench.workloads.ros2.tracing import collector
 from support.lab import leftovers
 from support.ros import needs
@@ -164,6 +165,16 @@ def test_a_long_run_that_fills_the_trace_ends_with_a_remedy(dut, monkeypatch):
         dut.measure(nodes)
     assert not isinstance(raised.value, SoftwareCrash)
     assert leftovers(dut) == []
+
+
+def test_a_trace_that_nobody_asked_for_may_fill_and_then_proves_nothing(dut, monkeypatch):
+    monkeypatch.setattr(traced, "_UNASKED_EVENTS", 100)
+    nodes = Nodes(start=[process("lidar", "mapper")], watch=[Topic(name="/scan")], duration="2 s")
+    result = dut.measure(nodes)
+    (doubt,) = (each for each in result.measurement.unobserved if each.name == traced.TRACED)
+    assert "the trace was full" in doubt.detail
+    assert verdict(result, "node[mapper].callback.max < 1 s")[0] == "invalid"
+    assert result["topic[/scan].rate"].value > 0
 
 
 def test_lost_events_leave_no_figure(dut):
