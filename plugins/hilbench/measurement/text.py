@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from hilbench.errors import InputError, InvalidMeasurement
 
@@ -41,7 +42,7 @@ def blocks_of(chunks: Iterable[bytes]) -> Iterator[str]:
     pending = ""
     lines = 0
     for decoded in codecs.iterdecode(chain([first], rest), _encoding(first, _LOG_ENCODINGS), "replace"):
-        chunk = decoded.replace("\0", "")
+        chunk = decoded.replace("\0", "") if "\0" in decoded else decoded
         # A CR near the end of a chunk may be the start of a CRLF.
         end = max(chunk.rfind("\n"), chunk[:-2].rstrip("\r").rfind("\r")) + 1
         if end:
@@ -56,9 +57,17 @@ def blocks_of(chunks: Iterable[bytes]) -> Iterator[str]:
         yield _with_plain_endings(pending)
 
 
-def lines_of(blocks: Iterable[str]) -> Iterator[str]:
+class BlockLines(chain[str]):
+    """An iterator of lines. A reader that is quicker on many lines at once takes `blocks` instead."""
+
+    blocks: Iterable[str]
+
+
+def lines_of(blocks: Iterable[str]) -> BlockLines:
     # str.splitlines would also split at form feeds and other noise, and so miscount lines.
-    return chain.from_iterable(map(io.StringIO, blocks))
+    lines = cast(BlockLines, BlockLines.from_iterable(map(io.StringIO, blocks)))
+    lines.blocks = blocks
+    return lines
 
 
 def _encoding(start: bytes, candidates: Sequence[str]) -> str:
@@ -71,5 +80,8 @@ def _encoding(start: bytes, candidates: Sequence[str]) -> str:
 
 
 def _with_plain_endings(text: str) -> str:
+    text = text.replace("\ufeff", "")
+    if "\r" not in text:
+        return text
     # Two terminals in a row, as with ssh inside script, each add a CR.
-    return text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text.replace("\r\r\n", "\n"), final=True)

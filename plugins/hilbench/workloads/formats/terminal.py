@@ -10,7 +10,7 @@ _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\)|[()][0-9A-B]|[78=>MDEc])"
 )
 _SPELLED_ESCAPE = re.compile(r"(?:\^\[|␛)\[\??[\d;]{0,32}[A-Za-z]")
-_NO_MARK = re.compile(r"[\x07\x0e\x0f\x11\x13]+")
+_NO_MARK = "\x07\x0e\x0f\x11\x13"
 
 _TIME = r"\d\d?:\d\d:\d\d(?:[.,:]\d{1,9})?"
 _DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{8}|\d\d[-/]\d\d)"
@@ -25,16 +25,18 @@ _STAMPS = (
     rf"{_DATED}(?: \d\d[OE][ +]|(?::| ->| \|)?(?: |$))",  # ts, GitHub, GitLab
     rf"{_TIME}(?::| ->| \|)(?: |$)",
 )
-_ANY_STAMP = re.compile(rf"^(?:{'|'.join(_STAMPS)}|{_TIME}(?: |$)){{1,3}}", re.MULTILINE)
+_MAY_BE_STAMP = r"(?=[\[\d]|[A-Z][a-z])"
+# These begin with the newline before their line: a search for that is many times quicker than one for ^.
+_ANY_STAMP = re.compile(rf"\n{_MAY_BE_STAMP}(?:{'|'.join(_STAMPS)}|{_TIME}(?: |$)){{1,3}}", re.MULTILINE)
 _NOT_OWN_STAMP = re.compile(
-    rf"^(?:{'|'.join(_STAMPS)}|{_TIME}(?: {{1,2}}(?={_TIME}|Linux |Average:|\s?[\t{{}}]|$)|$)){{1,3}}",
+    rf"\n(?:{'|'.join(_STAMPS)}|{_TIME}(?: {{1,2}}(?={_TIME}|Linux |Average:|\s?[\t{{}}]|$)|$)){{1,3}}",
     re.MULTILINE,
 )
-_UPTIME = re.compile(rf"^{KERNEL_MESSAGE.pattern} ?", re.MULTILINE)
-_LACKS_UPTIME = re.compile(rf"^(?!{KERNEL_MESSAGE.pattern}).", re.MULTILINE)
-_QUOTE = re.compile(r"^[ \t]*(?:>[ \xa0]?)+", re.MULTILINE)
+_UPTIME = re.compile(rf"\n{KERNEL_MESSAGE.pattern} ?")
+_LACKS_UPTIME = re.compile(rf"\n(?!{KERNEL_MESSAGE.pattern}).")
+_QUOTE = re.compile(r"\n[ \t]*(?:>[ \xa0]?)+")
 _SOURCE = re.compile(
-    r"^(?:[\w.-]{1,64} [\w.-]{1,64}\[\d+\]:"  # journalctl, syslog
+    r"\n(?:[\w.-]{1,64} [\w.-]{1,64}\[\d+\]:"  # journalctl, syslog
     r"|\[[A-Za-z_][\w.-]{0,64}-\d+\]"  # ros2 launch
     r"|[A-Za-z][\w.-]{0,64}[-_]\d+ +\|)(?: |$)",  # docker compose
     re.MULTILINE,
@@ -43,25 +45,32 @@ _SOURCE = re.compile(
 
 def unquoted(text: str) -> str:
     """Without the marks that quote a line in a mail or an issue. A shell's second prompt is the same mark."""
-    return _QUOTE.sub("", text) if ">" in text else text
+    return _without_prefix(_QUOTE, text) if ">" in text else text
 
 
 def without_source(text: str) -> str:
     """Without the name that a log collector puts before each line, to say which program wrote it."""
-    return _SOURCE.sub("", text) if "]" in text or "|" in text else text
+    return _without_prefix(_SOURCE, text) if "]" in text or "|" in text else text
 
 
 def without_uptime(blocks: Iterable[str]) -> Iterator[str]:
     """A stamp like the kernel's is a logger's for as long as every line has had one."""
     stamped = True
     for block in blocks:
-        stamped = stamped and not _LACKS_UPTIME.search(block)
-        yield _UPTIME.sub("", block) if stamped else block
+        stamped = stamped and not _LACKS_UPTIME.search(f"\n{block}")
+        yield _without_prefix(_UPTIME, block) if stamped else block
 
 
 def clean(text: str, *, own_clock: bool = False) -> str:
     """`own_clock` is for a program whose own lines begin with the time of day."""
-    text = _NO_MARK.sub("", _ESCAPE.sub("", text)).replace("\xa0", " ")
-    if "^[" in text or "␛" in text:
+    text = _ESCAPE.sub("", text).replace("\xa0", " ")
+    for mark in _NO_MARK:
+        if mark in text:
+            text = text.replace(mark, "")
+    if "^" in text or "␛" in text:
         text = _SPELLED_ESCAPE.sub("", text)
-    return (_NOT_OWN_STAMP if own_clock else _ANY_STAMP).sub("", text)
+    return _without_prefix(_NOT_OWN_STAMP if own_clock else _ANY_STAMP, text)
+
+
+def _without_prefix(prefix: re.Pattern[str], text: str) -> str:
+    return prefix.sub("\n", f"\n{text}")[1:]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.latency import Series
 from hilbench.workloads.formats.rt.log import Log, damaged, second_run
+from hilbench.workloads.formats.rt.steady import SteadyStretches
 from hilbench.workloads.formats.terminal import KERNEL_MESSAGE
 
 _DIGITS = re.compile(r"\s*\d+\s*$")
@@ -137,6 +138,7 @@ class ThreadLines(Frames):
         self.unit: str | None = None
         """The one that the padding suggests."""
         self._heading: tuple[int, str] | None = None
+        log.shortcut = SteadyStretches(log.tool, _shows_unit).middles
 
     def take(self, number: int, line: str) -> bool:
         if found := _ROW.fullmatch(line.replace("\t", " ")):
@@ -156,21 +158,33 @@ class ThreadLines(Frames):
         return super().series()
 
     def _take_row(self, number: int, line: str, found: re.Match[str]) -> None:
-        thread, task, priority, interval, count, least, last, mean, most = found.groups()
+        thread, task, priority, interval, count, least, _, mean, most = found.groups()
         writer = "signaltest" if interval is None else "cyclictest"
         if writer != self._log.tool:
             raise InvalidMeasurement(f"line {number}: this is the output of {writer}, not {self._log.tool}")
         if thread == "0":
             self.begin()
-        widths = [width for width in _UNITS if is_padded(last, width) and is_padded(mean, width)]
-        padded = bool(widths) and is_padded(count, 7) and is_padded(least, 7)
-        if padded and len(widths) == 1:
-            self.unit = _UNITS[widths[0]]
+        units = _padded_for(found)
+        if len(units) == 1:
+            self.unit = units[0]
         period = None if interval is None else int(interval)
         row = ThreadRow(
             int(thread), int(task), int(priority), period, int(count), int(least), int(mean), int(most)
         )
-        self.add_if_whole(number, line, row, most, 8, padded)
+        self.add_if_whole(number, line, row, most, 8, bool(units))
+
+
+def _padded_for(row: re.Match[str]) -> list[str]:
+    """The units for which the tool pads a row so."""
+    count, least, last, mean = row.group(5, 6, 7, 8)
+    if not (is_padded(count, 7) and is_padded(least, 7)):
+        return []
+    return [unit for width, unit in _UNITS.items() if is_padded(last, width) and is_padded(mean, width)]
+
+
+def _shows_unit(line: str) -> bool:
+    row = _ROW.fullmatch(line)
+    return row is not None and len(_padded_for(row)) == 1
 
 
 def is_padded(figure: str, width: int) -> bool:

@@ -1,10 +1,13 @@
 """What surrounds the figures in a log: the command, messages, a ^C, a JSON document."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from hilbench.errors import InvalidMeasurement
+from hilbench.measurement.text import BlockLines
 from hilbench.workloads.formats.json_document import START, take_json
 from hilbench.workloads.formats.rt.command import Command, echoed_command, find_command
 from hilbench.workloads.formats.rt.messages import MESSAGE, diagnose
@@ -46,6 +49,8 @@ class Log:
     """Yields the numbered lines that are not blank. A reader hands back those that it has no use for."""
 
     def __init__(self, tool: str, lines: Iterable[str]) -> None:
+        self.shortcut: Callable[[str], Iterable[tuple[int, int]]] = lambda block: ()
+        """A reader may set it, to give the spans of a block of lines that it can do without."""
         self.tool = tool
         self.command = Command()
         self.document: dict[str, Any] | None = None
@@ -60,7 +65,8 @@ class Log:
         self._interrupt: int | None = None
         self._first_words = ""
         self._unescaped_command = False
-        self._lines = enumerate(lines, 1)
+        self._in_document = False
+        self._lines = self._numbered(lines.blocks) if isinstance(lines, BlockLines) else enumerate(lines, 1)
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
         for number, line in self._lines:
@@ -105,6 +111,16 @@ class Log:
             f"there are no {self.tool} results in this output, which begins {self._first_words[:80]!r}"
         )
 
+    def _numbered(self, blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
+        number = 1
+        for block in blocks:
+            done = 0
+            for start, end in chain(self.shortcut(block), [(len(block), len(block))]):
+                yield from enumerate(io.StringIO(block[done:start]), number)
+                number += block.count("\n", done, start)
+                done = start if self._in_document else end
+                number += block.count("\n", start, done)
+
     def _without_interrupt(self, number: int, line: str) -> str:
         if self._interrupt is None and not _NO_INTERRUPT.search(line):
             self._interrupt = number
@@ -119,6 +135,7 @@ class Log:
         if self.document is not None:
             raise second_run(number)
         rest = ((at, self._json_line(text)) for at, text in self._lines)
+        self._in_document = True
         try:
             self.document = take_json(number, self._json_line(line), rest)
         except InvalidMeasurement as error:
@@ -128,6 +145,7 @@ class Log:
                     "backslashes out of it"
                 ) from None
             raise
+        self._in_document = False
         command = find_command(str(self.document.get("cmdline:", "")))
         if command and command.tool != self.tool:
             raise InvalidMeasurement(f"line {number}: this is the output of {command.tool}, not {self.tool}")
