@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from hilbench.board.shell import BoardShell
 from hilbench.errors import BoardFault, HilbenchError, SoftwareCrash
+from hilbench.link.output_limit import TooMuchOutput, oversized_reply
 from hilbench.link.protocol import CommandTimeout, LinkLost
 from hilbench.workloads.site import Completed
 
@@ -29,13 +30,15 @@ def run(board: BoardShell, command: str | Sequence[str], *, timeout: float, chec
     mark = secrets.token_hex(8)
     try:
         reply = board.link.run(f"HILBENCH_RUN={mark} sh -c {shlex.quote(text)}", timeout)
-    except (CommandTimeout, KeyboardInterrupt) as error:
+    except (CommandTimeout, TooMuchOutput, KeyboardInterrupt) as error:
         with suppress(BoardFault):
             board.link.run(
                 f". {shlex.quote(board.scripts)}/common.sh; kill_all marked HILBENCH_RUN={mark}", 5
             )
         if isinstance(error, CommandTimeout):
             raise CommandTimeout(f"`{text}` on {board.name} gave {error}; raise its timeout") from None
+        if isinstance(error, TooMuchOutput):
+            raise oversized_reply(f"`{text}` on {board.name}") from None
         raise
     except LinkLost as error:
         raise LinkLost(f"{board.name} was lost during `{text}`: {error}") from None

@@ -10,7 +10,10 @@ from collections.abc import Sequence
 from typing import IO, BinaryIO, cast
 
 from hilbench.link.heartbeats import OnBeat, take_beats
+from hilbench.link.output_limit import oversized_reply
 from hilbench.link.protocol import CommandTimeout
+
+_ROOM_FOR_MARKS = 4096
 
 
 def framed(command: str, mark: str) -> str:
@@ -34,8 +37,8 @@ class ShellChannel:
         self.close = weakref.finalize(self, _end, self._process)
 
     def exchange(
-        self, request: bytes, mark: str, timeout: float, on_beat: OnBeat | None
-    ) -> tuple[bytes, bytes]:
+        self, request: bytes, mark: str, timeout: float, on_beat: OnBeat | None, most: int | None = None
+    ) -> tuple[bytearray, bytearray]:
         """Reads to the end marks, not to the pipes' end, which a process left in the background holds off."""
         end = re.compile(f"</{mark} \\d+>".encode())
         stdout, stderr, unsent = bytearray(), bytearray(), memoryview(request)
@@ -58,6 +61,7 @@ class ShellChannel:
                     else:
                         data = os.read(key.fd, 1 << 16)
                         key.data.extend(data)
+                        _require_within(len(stdout) + len(stderr), most)
                         is_over = not data or bool(
                             end.search(key.data, max(0, len(key.data) - len(data) - 40))
                         )
@@ -65,7 +69,12 @@ class ShellChannel:
                             deadline = time.monotonic() + timeout
                     if is_over:
                         selector.unregister(key.fileobj)
-        return bytes(stdout), bytes(stderr)
+        return stdout, stderr
+
+
+def _require_within(size: int, most: int | None) -> None:
+    if most is not None and size > most + _ROOM_FOR_MARKS:
+        raise oversized_reply()
 
 
 def _send(pipe: int, data: memoryview) -> memoryview:

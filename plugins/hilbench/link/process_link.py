@@ -10,6 +10,7 @@ from typing import BinaryIO
 from hilbench.errors import BoardFault
 from hilbench.link.channel import ShellChannel, framed
 from hilbench.link.heartbeats import OnBeat
+from hilbench.link.output_limit import most_bytes
 from hilbench.link.protocol import PRELUDE, LinkLost, LinkRefused, Reply, ScriptRunner
 
 _SLOWEST_BYTES_PER_SECOND = 50_000
@@ -34,7 +35,9 @@ class ProcessLink(ScriptRunner):
     def run(self, script: str, timeout: float) -> Reply:
         """On a channel of its own, so that what it leaves running cannot print into a later reply."""
         # Ended now, not by our hanging up: Dropbear would then close the next channel as it opens.
-        channel, reply = self._exchange(self._open_shell, _contained(script), timeout, None, then="exit\n")
+        channel, reply = self._exchange(
+            self._open_shell, _contained(script), timeout, None, then="exit\n", most=most_bytes()
+        )
         channel.close()
         return reply
 
@@ -73,6 +76,7 @@ class ProcessLink(ScriptRunner):
         timeout: float,
         on_beat: OnBeat | None,
         then: str = "",
+        most: int | None = None,
     ) -> tuple[ShellChannel, Reply]:
         """Closes the channel unless it returns it."""
         mark = secrets.token_hex(8)
@@ -82,7 +86,7 @@ class ProcessLink(ScriptRunner):
         for _ in range(_OPENING_ATTEMPTS):
             channel = get_channel(mark)
             try:
-                stdout, stderr = channel.exchange(request, mark, timeout, on_beat)
+                stdout, stderr = channel.exchange(request, mark, timeout, on_beat, most)
             except BaseException:
                 channel.close()
                 raise

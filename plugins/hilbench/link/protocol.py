@@ -46,10 +46,10 @@ class Link(Protocol):
         """What to type at a script's prompts. None where the link has no terminal."""
 
     def run(self, script: str, timeout: float) -> Reply:
-        """Returns exactly what the script printed, or raises."""
+        """Returns exactly what the script printed, or raises. More than the limit is TooMuchOutput."""
 
     def query(self, script: str, timeout: float) -> Reply:
-        """A quicker `run`, in a shell that stays open. The script must leave nothing that may print later."""
+        """A quicker `run`, with no limit, in a shell that stays open. Leave nothing that may print later."""
 
     def listen(self, script: str, silence: float, on_beat: OnBeat) -> Reply:
         """A `query` whose script prints heartbeats, for as long as they come."""
@@ -61,12 +61,9 @@ class Link(Protocol):
 
 
 class ScriptRunner(ABC):
-    """For a link that runs every kind of script in one way."""
+    """For a link that runs a query and a followed script in one way."""
 
     kind: str
-
-    def run(self, script: str, timeout: float) -> Reply:
-        return self._script(script, timeout, None)
 
     def query(self, script: str, timeout: float) -> Reply:
         return self._script(script, timeout, None)

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from hilbench.errors import BoardFault
 from hilbench.link.heartbeats import OnBeat
+from hilbench.link.output_limit import most_bytes, oversized_reply
 from hilbench.link.protocol import PRELUDE, LinkLost, Reply, ScriptRunner
 from hilbench.link.terminal import NotStarted, Terminal
 from hilbench.link.text_blocks import TextBlocks, checksum, without_noise
@@ -21,9 +22,11 @@ rm -f {previous}.*
 (
 {script}
 ) </dev/null {stdout} 2>{files}.err
-echo "$? $(wc -c <{files}.out)" | cat - {files}.out {files}.err | {pack} >{files}.part &&
+set -- $? $(wc -c <{files}.out)
+{refusal}echo "$*" | cat - {files}.out {files}.err | {pack} >{files}.part &&
     mv {files}.part {files}.reply
 """
+_REFUSAL = "[ $(($2 + $(wc -c <{files}.err))) -le {most} ] || {{ set over; : >{files}.out 2>{files}.err; }}\n"
 
 
 class TextLink(ScriptRunner):
@@ -35,6 +38,9 @@ class TextLink(ScriptRunner):
         self._blocks = TextBlocks(kind, terminal, spool)
         self._pack = "gzip" if self._blocks.has_gzip else "cat"
         self._previous = "none"
+
+    def run(self, script: str, timeout: float) -> Reply:
+        return self._script(script, timeout, None, most_bytes())
 
     def write(self, source: BinaryIO, path: str) -> None:
         name = self._send(source.read())
@@ -60,7 +66,7 @@ class TextLink(ScriptRunner):
         """Sends the script, and returns the line that runs it."""
         return f"{self._blocks.helper} run {self._send(script)} {checksum(script)} {self._pack}"
 
-    def _script(self, script: str, timeout: float, on_beat: OnBeat | None) -> Reply:
+    def _script(self, script: str, timeout: float, on_beat: OnBeat | None, most: int | None = None) -> Reply:
         # A script finds its own name in $0.
         files = '"${0%.sh}"'
         wrapper = _WRAPPER.format(
@@ -69,6 +75,7 @@ class TextLink(ScriptRunner):
             previous=f"{self._spool}/{self._previous}",
             stdout="" if on_beat else f">{files}.out",
             pack=self._pack,
+            refusal="" if most is None else _REFUSAL.format(files=files, most=most),
         )
         command = self._command(os.fsencode(PRELUDE + wrapper))
         name = self._previous = command.split()[-3]
@@ -93,9 +100,13 @@ class TextLink(ScriptRunner):
                 continue
             digest = header[2].decode()
             if checksum(packed := self._blocks.receive(name, int(header[1]), digest, text)) == digest:
-                head, _, body = (gzip.decompress(packed) if self._blocks.has_gzip else packed).partition(
-                    b"\n"
-                )
-                status, size = map(int, head.split())
-                return Reply(status, body[:size], body[size:])
+                return _reply(gzip.decompress(packed) if self._blocks.has_gzip else packed)
         raise LinkLost(f"no intact reply came over {self.kind}")
+
+
+def _reply(data: bytes) -> Reply:
+    start = data.index(b"\n") + 1
+    if data[:start] == b"over\n":
+        raise oversized_reply()
+    status, size = map(int, data[:start].split())
+    return Reply(status, data[start : start + size], data[start + size :])

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import shlex
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Sequence
@@ -10,11 +11,13 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from hilbench.errors import BoardFault, InputError
+from hilbench.link.output_limit import oversized_files
 from hilbench.link.protocol import Link, LinkLost
 from hilbench.link.text_blocks import checksum
 
 _TIMEOUT = 600
 _NO_FOLDER = 3  # as in collect.sh
+_PIECE = 4 * 2**20
 
 
 class FolderGone(BoardFault):
@@ -22,10 +25,17 @@ class FolderGone(BoardFault):
 
 
 def fetch(
-    link: Link, scripts: str, folder: str, names: Sequence[str], *, timeout: float = _TIMEOUT
+    link: Link,
+    scripts: str,
+    folder: str,
+    names: Sequence[str],
+    *,
+    timeout: float = _TIMEOUT,
+    most: int | None = None,
 ) -> dict[str, bytes]:
-    """Those of the named files that exist in the folder."""
-    reply = link.query(shlex.join(["sh", f"{scripts}/collect.sh", folder, *names]), timeout)
+    """Those of the named files that exist in the folder. Beyond `most` bytes, raises TooMuchOutput."""
+    command = shlex.join(["sh", f"{scripts}/collect.sh", folder, *names])
+    reply = link.query(f"most_output={most or ''} {command}", timeout)
     if reply.status != 0:
         kind = FolderGone if reply.status == _NO_FOLDER else BoardFault
         raise kind(f"cannot read from {folder}: {reply.stderr.decode(errors='replace').strip()}")
@@ -34,28 +44,52 @@ def fetch(
 
 def unpack(output: bytes) -> dict[str, bytes]:
     """What collect.sh printed."""
-    head, _, body = output.partition(b"\n\n")
+    head = output[: output.find(b"\n\n")] if b"\n\n" in output else output
     lines = head.decode(errors="surrogateescape").splitlines()
+    if lines[0] == "over":
+        sizes = (line.split(maxsplit=1) for line in lines[1:-1] or lines[1:])  # without the total
+        raise oversized_files({name: int(size) for size, name in sizes})
     count = int(lines[0])
-    files, offset = {}, 0
+    files, offset = {}, len(head) + 2
     for digest_line, size_line in zip(lines[1 : 1 + count], lines[1 + count :], strict=False):
         digest, name = digest_line[:32], digest_line[34:]
         size = int(size_line.split()[0])
-        files[name], offset = body[offset : offset + size], offset + size
+        files[name], offset = output[offset : offset + size], offset + size
         if checksum(files[name]) != digest:
             raise LinkLost(f"{name} changed or was damaged while it was being copied")
     return files
 
 
 def download(link: Link, remote: str, local: Path) -> None:
+    """A large file comes in pieces, so that its size does not matter to the host's memory."""
+
+    def read(command: str) -> bytes:
+        reply = link.query(command, _TIMEOUT)
+        if reply.status != 0:
+            raise BoardFault(f"cannot read {remote}: {reply.stderr.decode(errors='replace').strip()}")
+        return reply.stdout
+
     path = shlex.quote(remote)
-    reply = link.query(f"md5sum <{path} && cat <{path}", _TIMEOUT)
-    if reply.status != 0:
-        raise BoardFault(f"cannot read {remote}: {reply.stderr.decode(errors='replace').strip()}")
-    digest, _, data = reply.stdout.partition(b"\n")
-    if checksum(data).encode() != digest[:32]:
-        raise BoardFault(f"{remote} changed while it was being copied; stop what writes it, or copy a copy")
-    (local / PurePosixPath(remote).name if local.is_dir() else local).write_bytes(data)
+    # The kernel's files are small, and dd would take only the first page of one.
+    if_small = f"{{ [ $size -gt {_PIECE} ] || cat <{path}; }}"
+    first = read(f"size=$(wc -c <{path}) && echo $size && md5sum <{path} && {if_small}")
+    size, expected, data = first.split(b"\n", 2)
+    digest = hashlib.md5(data, usedforsecurity=False)
+    with tempfile.TemporaryFile() as copy:
+        copy.write(data)
+        while int(size) > max(_PIECE, copy.tell()):
+            data = read(f"dd bs={_PIECE} skip={copy.tell() // _PIECE} count=1 <{path}")
+            digest.update(data)
+            copy.write(data)
+            if len(data) < _PIECE:
+                break
+        if digest.hexdigest().encode() != expected[:32]:
+            raise BoardFault(
+                f"{remote} changed while it was being copied; stop what writes it, or copy a copy"
+            )
+        copy.seek(0)
+        with (local / PurePosixPath(remote).name if local.is_dir() else local).open("wb") as file:
+            shutil.copyfileobj(copy, file)
 
 
 def upload(link: Link, local: Path, remote: str) -> None:

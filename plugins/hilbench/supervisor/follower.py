@@ -86,12 +86,17 @@ class Follower:
         finally:
             self._apparatus = self._on_first_beat = None
 
-    def fetch(self, names: Sequence[str]) -> dict[str, bytes]:
+    def fetch(self, names: Sequence[str], most: int | None = None) -> dict[str, bytes]:
         # A board that has just hung must not cost the time that a large output may need.
         board, timeouts = self._board, iter([_SILENCE])
         return self.persist(
             lambda: transfer.fetch(
-                board.link, board.scripts, self._folder, names, timeout=next(timeouts, _LONGEST_FETCH)
+                board.link,
+                board.scripts,
+                self._folder,
+                names,
+                timeout=next(timeouts, _LONGEST_FETCH),
+                most=most,
             )
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hilbench.board.board import Board
+from hilbench.link.output_limit import OversizedFiles, oversized_files
 from hilbench.supervisor.transcript import Transcript
 from hilbench.supervisor.window_stream import unpack
 from hilbench.workloads.plan import Job
@@ -22,7 +23,10 @@ class PackedWindows:
         self._board = board
 
     def open(self, packed: bytes, jobs: Sequence[Job]) -> Transcript:
-        files = unpack(packed)
+        try:
+            files = unpack(packed)
+        except OversizedFiles as error:
+            raise oversized_files(error.sizes, [job.name for job in jobs]) from None
         if self.latest is not None:
             files |= _opened_with(self.latest.files, files)
         self.latest = Transcript(self._board, jobs, files)

@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from hilbench.board import scripts
 from hilbench.board.board import Board
 from hilbench.errors import BoardFault
+from hilbench.link.output_limit import OversizedFiles, oversized_files
 from hilbench.link.protocol import LinkLost
 from hilbench.link.transfer import FolderGone
 from hilbench.supervisor.chain import Chain
 from hilbench.supervisor.follower import Follower, rebooted
-from hilbench.supervisor.run_files import job_files, run_files
+from hilbench.supervisor.run_files import job_files, most_output, run_files
 from hilbench.supervisor.transcript import Transcript
 from hilbench.workloads.instruments import Apparatus
 from hilbench.workloads.plan import Job, Plan
@@ -91,7 +92,9 @@ class SupervisedRun:
 
     def collect_log(self, *others: str) -> Transcript:
         try:
-            files = self._follower.fetch([*_OWN_FILES, *others])
+            files = self._follower.fetch([*_OWN_FILES, *others], most_output(self.jobs))
+        except OversizedFiles as error:
+            raise oversized_files(error.sizes, [job.name for job in self.jobs]) from None
         except FolderGone:
             self._follower.check_boot()
             raise BoardFault(

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from hilbench.errors import InputError
+from hilbench.link.output_limit import most_bytes
 from hilbench.supervisor.chain import Chain
 from hilbench.workloads.plan import Job, Plan
 
@@ -54,6 +55,11 @@ def job_files(jobs: Sequence[Job], *, background: bool = True) -> list[str]:
     ]
 
 
+def most_output(jobs: Sequence[Job]) -> int:
+    """Bytes that the host takes from a run, or from one window of it."""
+    return most_bytes() + sum(job.extra_output for job in jobs)
+
+
 def run_files(
     run_id: str,
     plan: Plan,
@@ -77,6 +83,7 @@ def run_files(
     variables: dict[str, object] = {
         **others,
         "run": run_id,
+        "most_output": most_output(jobs),
         "windows": 0 if chain is None else chain.count,
         "shortest": 0 if chain is None or held else int(chain.parts[-1].plan.seconds / (1 + plan.open_ended)),
         "cut_every": _milliseconds(cut_every),

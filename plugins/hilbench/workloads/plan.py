@@ -57,6 +57,8 @@ class Job:
     """Files or shell patterns to which it only appends messages. A long run may leave their middle out."""
     notable: str = ""
     """An extended regular expression for the lines of those that must stay."""
+    extra_output: int = 0
+    """Bytes by which this job raises the limit on a run's output, for a large file whose size it bounds."""
 
 
 @dataclass(frozen=True)

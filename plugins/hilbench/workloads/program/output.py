@@ -26,13 +26,14 @@ _LONGEST_NUMBER = 30
 _NO_SAMPLE = object()
 
 
-def json_in(text: str, *, is_whole_output: bool = True) -> list[Any]:
+def json_in(text: str, *, is_whole_output: bool = True) -> Iterator[Any]:
     """Every document, whatever stands between them. One that was passed over might be the worst sample."""
     decoder = json.JSONDecoder(object_pairs_hook=partial(unique_keys, ()))
     with suppress(ValueError, RecursionError):
         if is_whole_output and isinstance(whole := decoder.decode(text), list):
-            return [whole]
-    found, end = [], 0
+            yield whole
+            return
+    end = 0
     while start := _JSON.search(text, end):
         try:
             document, end = decoder.raw_decode(text, start.start())
@@ -42,8 +43,7 @@ def json_in(text: str, *, is_whole_output: bool = True) -> list[Any]:
                 f"the JSON that begins on line {line} is broken or truncated ({error});"
                 " if the figures are not in JSON, set read='lines'"
             ) from None
-        found.append(document)
-    return found
+        yield document
 
 
 def end_of_whole_json(text: str) -> int:

@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
 
+from hilbench.errors import InvalidMeasurement
 from hilbench.measurement.measurement import Measurement
 from hilbench.measurement.own.tally import FigureTally
 from hilbench.measurement.text import blocks_of
@@ -11,7 +14,12 @@ from hilbench.workloads.formats import google_benchmark
 from hilbench.workloads.formats.terminal import clean
 from hilbench.workloads.program import output
 
+_T = TypeVar("_T")
 _LONGEST_MATCH = 4096
+_LONGEST_UNFINISHED = 64 * 2**20
+# As objects, lines and matches take many times the memory of their text, so only so many exist at once.
+_BATCH = 50_000
+_PIECE = 2**20
 
 
 class OutputStream:
@@ -36,6 +44,11 @@ class OutputStream:
         return self._documents > 0
 
     def feed(self, data: bytes, *, is_last: bool) -> None:
+        if len(self._open_line) + len(self._open_json) > _LONGEST_UNFINISHED:
+            raise InvalidMeasurement(
+                f"one line or JSON document is longer than the limit of {_LONGEST_UNFINISHED // 2**20} MiB;"
+                " have the program print a line for each sample"
+            )
         data = self._open_line + data
         end = len(data) if is_last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -2)) + 1
         self._open_line = data[end:]
@@ -46,7 +59,8 @@ class OutputStream:
         if self._read != "lines":
             text = self._take_json(text, is_last)
         if self._read != "json" and not self._documents:
-            self.tally.add(output.from_lines(text))
+            for piece in _pieces(text):
+                self.tally.add(output.from_lines(piece))
 
     def measurement(self, tool: str) -> Measurement:
         return self._report or self.tally.measurement(tool)
@@ -55,9 +69,11 @@ class OutputStream:
         for pattern, earlier in self._unmatched.items():
             whole = earlier + text
             # A match that reaches the end may go on in the next window.
-            matches = [each for each in pattern.finditer(whole, 1) if is_last or each.end() < len(whole)]
-            self.tally.add(output.from_matches(matches))
-            start = max(matches[-1].end() if matches else 1, len(whole) - _LONGEST_MATCH)
+            matches = (each for each in pattern.finditer(whole, 1) if is_last or each.end() < len(whole))
+            start = max(1, len(whole) - _LONGEST_MATCH)
+            for batch in _batches(matches):
+                self.tally.add(output.from_matches(batch))
+                start = max(start, batch[-1].end())
             self._unmatched[pattern] = whole[start - 1 :]
 
     def _take_json(self, text: str, is_last: bool) -> str:
@@ -68,9 +84,9 @@ class OutputStream:
         else:
             end = 0 if not self._has_text and _may_be_one_list(text) else output.end_of_whole_json(text)
         text, self._open_json = text[:end], text[end:]
-        documents = output.json_in(text, is_whole_output=is_last and not self._has_text)
+        found = output.json_in(text, is_whole_output=is_last and not self._has_text)
         self._has_text |= bool(text.strip())
-        if documents:
+        for documents in _batches(found):
             if not self._documents:
                 self.tally = self._new_tally()  # what looked like figures before was only its log
             self._documents += len(documents)
@@ -79,6 +95,20 @@ class OutputStream:
             self._report = google_benchmark.measurement_of(documents[0], units) if is_report else None
             self.tally.add(output.from_json(documents))
         return text
+
+
+def _batches(items: Iterable[_T]) -> Iterator[list[_T]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, _BATCH)), [])
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Runs of whole lines."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _may_be_one_list(text: str) -> bool:

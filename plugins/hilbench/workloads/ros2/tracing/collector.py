@@ -54,7 +54,15 @@ class Collector:
         """It must come before the jobs that are traced."""
         argv = [self.program, "--socket", self.socket, "--most-events", str(most_events), *flags]
         ready = "grep -qx listening stdout"
-        return Job(JOB, argv, background=True, ready=ready, outputs=[_FILE], auxiliary=True)
+        return Job(
+            JOB,
+            argv,
+            background=True,
+            ready=ready,
+            outputs=[_FILE],
+            auxiliary=True,
+            extra_output=most_events * LAYOUT.size,
+        )
 
     def cost(self, outcome: Outcome, window: TraceWindow) -> dict[str, Quantity]:
         job = outcome.jobs[JOB]
