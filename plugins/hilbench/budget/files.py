@@ -1,7 +1,9 @@
 """Budget files: which limits apply to which test, and where."""
 
+import gc
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,10 +17,24 @@ from hilbench.budget.waivers import Waiver, read_waivers
 from hilbench.budget.where import CHOICES, TRUTH, Condition
 from hilbench.errors import InputError
 from hilbench.measurement.measurement import Measurement
-from hilbench.measurement.spelling import nearest, suggest
+from hilbench.measurement.spelling import nearness_to, suggest
 
 FILE_NAME = "budgets.yaml"
 _KEYS = ("test", "where", "limits", "bound", "fallback", "min_change", "require", "waivers")
+_LIST_SIGN = re.compile("[,，、：]")
+_PREFIX = re.compile("^(test_|Test)")
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A large file makes many objects and no garbage. Looking for some would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -63,6 +79,7 @@ class BudgetFile:
     entries: tuple[Entry, ...]
 
     @classmethod
+    @_without_garbage_collection()
     def load(cls, path: Path) -> "BudgetFile":
         """Checks every entry. Raises InputError with the file, the line and the cause."""
         document = Document(path)
@@ -75,22 +92,18 @@ class BudgetFile:
 
     def entries_of(self, test: str) -> list[Entry]:
         """`test` is `function` or `Class::function`."""
-        return [entry for entry in self.entries if entry.test in names_of(test)]
+        names = names_of(test)
+        return [entry for entry in self.entries if entry.test in names]
 
     def near_misses(self, test: str) -> list[Entry]:
         """The entries whose `test` may be this one's name, mistyped."""
-
-        def is_near(name: str, real: str) -> bool:
-            # Every name has the prefix, which would make short ones look alike.
-            bare, real_bare = (re.sub("^(test_|Test)", "", each) for each in (name, real))
-            return bool(nearest(bare, [real_bare], cutoff=0.8) or nearest(name, [real], cutoff=0.9))
-
-        return [
-            entry
-            for entry in self.entries
-            if entry.test not in names_of(test)
-            and all(map(is_near, reversed(entry.test.split("::")), reversed(test.split("::"))))
-        ]
+        parts = [_slip_test(part) for part in reversed(test.split("::"))]
+        near = {
+            name
+            for name in {entry.test for entry in self.entries}.difference(names_of(test))
+            if all(is_slip(part) for is_slip, part in zip(parts, reversed(name.split("::")), strict=False))
+        }
+        return [entry for entry in self.entries if entry.test in near]
 
     def entry_for(self, test: str, context: Mapping[str, object]) -> Entry | None:
         """The last entry that matches. Raises InputError for a `where` key that the context lacks."""
@@ -120,6 +133,12 @@ def find_budget_file(folder: Path) -> Path | None:
         if (misnamed := candidate.with_suffix(".yml")).exists():
             raise InputError(f"{misnamed} would be ignored; rename it to {FILE_NAME}")
     return None
+
+
+def _slip_test(real: str) -> Callable[[str], bool]:
+    # Every name has the prefix, which would make short ones look alike.
+    is_near_bare, is_near = nearness_to(_PREFIX.sub("", real), 0.8), nearness_to(real, 0.9)
+    return lambda name: is_near_bare(_PREFIX.sub("", name)) or is_near(name)
 
 
 def _entry(document: Document, node: yaml.Node) -> Entry:
@@ -156,7 +175,7 @@ def _texts(document: Document, node: yaml.Node, what: str) -> tuple[str, ...]:
     """One value, or a list of them."""
     texts = tuple(document.text(item, what) for item in document.items(node))
     for item, text in zip(document.items(node), texts, strict=True):
-        if not getattr(item, "style", None) and re.search("[,，、：]", text):
+        if not getattr(item, "style", None) and _LIST_SIGN.search(text):
             raise document.error(item, f"{text!r} is one value; write a list as [a, b], or quote it")
     return texts
 
@@ -180,7 +199,7 @@ def _limits(document: Document, node: yaml.Node) -> tuple[Limit, ...]:
         raise document.error(node, "'limits' is empty, which would check nothing; give at least one limit")
     texts = [document.text(item, "a limit") for item in items]
     for item, text, following in zip(items, texts, texts[1:], strict=False):
-        if text[-1].isdigit() and re.match(r"[0-9]", following):
+        if text[-1].isdigit() and "0" <= following[0] <= "9":
             raise document.error(
                 item, f"a comma splits '{text},{following}'; write a decimal point and no separators"
             )

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from hilbench.errors import InputError
 from hilbench.measurement.catalogue import some_tool_gives
@@ -15,6 +16,7 @@ from hilbench.measurement.units import counts_operations
 MAX_LENGTH = 500
 _OPERATORS = ("<", "<=", ">", ">=", "==")
 _LIMIT = re.compile(r"((?:[^<>=!()]|\((?:[^()]|\([^()]*\))*\))+)([<>=!](?: ?[<>=])*)(.*)")
+_FIXED = re.compile(r"(.*[<>=] ?)([0-9]{1,15}(?:\.[0-9]{1,15})?)( ?[A-Za-z/%]{0,20})")
 _RELATIVE = re.compile(
     rf"(?:(?P<before>{NUMBER}) ?\* ?)?(?:(?P<name>\w[\w.-]*) ?: ?)?"
     rf"(?P<metric>.+?)(?: ?(?P<sign>[*/]) ?(?P<after>{NUMBER}))?"
@@ -60,7 +62,8 @@ def parse_limit(text: str, origin: str) -> Limit:
     if len(text) > MAX_LENGTH:
         raise InputError(f"{origin}: the limit {text[:30]!r}... is longer than {MAX_LENGTH} characters")
     try:
-        return _parse(plain(text), origin)
+        tidy = plain(text)
+        return _of_known_form(tidy, origin) or _parse(tidy, origin)
     except InputError as error:
         raise InputError(f"{origin}: in the limit {text!r}: {error}") from None
 
@@ -68,6 +71,26 @@ def parse_limit(text: str, origin: str) -> Limit:
 def bad_limit(limit: Limit, cause: InputError) -> InputError:
     """For a mistake that only the measurement brings to light."""
     return InputError(f"{limit.origin}: in the limit {str(limit)!r}: {cause}")
+
+
+def _of_known_form(text: str, origin: str) -> Limit | None:
+    """Most limits of a large budget file differ only in their number, so the rest is parsed once."""
+    match = _FIXED.fullmatch(text)
+    form = match and _form(match[1], match[3])
+    if not (match and form and isinstance(form.target, Quantity)):
+        return None
+    quantity = Quantity(value=float(match[2]) if "." in match[2] else int(match[2]), unit=form.target.unit)
+    if form.metric.statistic == "share":
+        _check_share(form.operator, quantity)
+    return Limit(form.metric, form.operator, quantity, origin)
+
+
+@lru_cache(maxsize=1024)
+def _form(before: str, after: str) -> Limit | None:
+    try:
+        return _parse(f"{before}1{after}", "")
+    except InputError:
+        return None
 
 
 def _parse(text: str, origin: str) -> Limit:

@@ -1,46 +1,17 @@
-"""YAML as nodes: each knows its line, and each scalar stays the text that was written."""
+"""Takes the values out of a YAML file's nodes, with errors that name the file and the line."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from hilbench.errors import HilbenchError, InputError
 from hilbench.measurement.spelling import suggest
 from hilbench.measurement.text import decode
+from hilbench.yaml_nodes import MAX_BYTES, compose
 
-MAX_BYTES = 2**20
-MAX_DEPTH = 20
-MAX_NODES = 100_000
 MAX_TEXT = 500
-
-
-class _Loader(yaml.BaseLoader):
-    """Refuses deep nesting, and aliases that expand to too much, as it goes."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._depth = self._nodes = 0
-        self._sizes: dict[int, int] = {}
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        event, before = self.peek_event(), self._nodes  # type: ignore[no-untyped-call]
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise yaml.MarkedYAMLError(None, None, f"nested more than {MAX_DEPTH} deep", event.start_mark)
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        if isinstance(event, yaml.AliasEvent):
-            self._nodes += self._sizes.get(id(node), MAX_NODES)  # no size yet: it contains itself
-        else:
-            self._nodes += 1
-            self._sizes[id(node)] = self._nodes - before
-        if self._nodes > MAX_NODES:
-            problem = f"more than {MAX_NODES} values once aliases are expanded"
-            raise yaml.MarkedYAMLError(None, None, problem, event.start_mark)
-        return node
 
 
 class Document:
@@ -48,7 +19,7 @@ class Document:
         self.name = _short_name(path)
         self._source = self._read(path)
         try:
-            self.root: yaml.Node | None = _Loader(self._source).get_single_node()
+            self.root = compose(self._source)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             problem = ", ".join(filter(None, (error.context, error.problem)))
@@ -93,11 +64,12 @@ class Document:
     def text(self, node: yaml.Node, what: str) -> str:
         if not isinstance(node, yaml.ScalarNode):
             raise self.error(node, f"{what} must be a single value; put it in quotes if it has ': ' in it")
-        if not node.value.strip():
+        text: str = node.value.strip()
+        if not text:
             raise self.error(node, f"{what} is empty")
         if len(node.value) > MAX_TEXT:
             raise self.error(node, f"{what} is longer than {MAX_TEXT} characters")
-        return str(node.value).strip()
+        return text
 
     def items(self, node: yaml.Node) -> list[yaml.Node]:
         """One value stands for a list of one."""

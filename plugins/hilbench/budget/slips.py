@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from hilbench.measurement.spelling import plain
 
@@ -12,14 +13,20 @@ _SHORT_NAME = 3
 def is_respelling(written: str, real: str) -> bool:
     """They differ only in case and separators, as `oee_rt` and `OEE-RT` do."""
     ours, theirs = _words(written), _words(real)
+    if "".join(ours) != "".join(theirs):
+        return False
     same_numbers = list(filter(str.isdigit, ours)) == list(filter(str.isdigit, theirs))
-    return "".join(ours) == "".join(theirs) and same_numbers and any(map(str.isalpha, ours))
+    return same_numbers and any(map(str.isalpha, ours))
 
 
 def meant_by(written: str, real: Iterable[str]) -> str | None:
     """The real name that `written`, which is not one, is a slip for."""
-    names = sorted(real, key=lambda name: (not is_respelling(written, name), name))
-    return next((name for name in names if is_respelling(written, name) or _is_typo(written, name)), None)
+    names = sorted(set(real))
+    for is_meant in (is_respelling, _is_typo):
+        for name in names:
+            if is_meant(written, name):
+                return name
+    return None
 
 
 def _is_typo(written: str, real: str) -> bool:
@@ -42,8 +49,9 @@ def _is_typo(written: str, real: str) -> bool:
     return longest > 1 and not (is_replaced and len(real) <= _SHORT_NAME)  # not rig-a and rig-b, gpu and npu
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", plain(name).casefold())
+@lru_cache(maxsize=256)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", plain(name).casefold()))
 
 
 def _differing_parts(one: str, other: str) -> tuple[str, str]:

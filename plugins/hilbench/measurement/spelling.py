@@ -1,8 +1,8 @@
 """Text as people type it: other keyboards' signs, and names that are nearly right."""
 
 import unicodedata
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections.abc import Callable, Iterable
+from difflib import SequenceMatcher, get_close_matches
 
 _SIGNS = {
     **dict.fromkeys("≤≦⩽", "<="),
@@ -35,6 +35,18 @@ def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     matches = get_close_matches(name.lower()[:100], by_lower_case, n=1, cutoff=cutoff)
     return by_lower_case[matches[0]] if matches else None
+
+
+def nearness_to(known: str, cutoff: float) -> Callable[[str], bool]:
+    """Whether `nearest` would find it, for thousands of names of which few are near."""
+    matcher = SequenceMatcher(b=known.lower())
+
+    def is_near(name: str) -> bool:
+        matcher.set_seq1(name.lower()[:100])
+        may_be = matcher.real_quick_ratio() >= cutoff and matcher.quick_ratio() >= cutoff
+        return may_be and bool(nearest(name, [known], cutoff))
+
+    return is_near
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -15,6 +15,7 @@ from hilbench.plugin.collection.known_tests import defined_under
 from hilbench.plugin.collection.selection import parameters, qualified_name
 
 _FILES = pytest.StashKey[dict[Path, BudgetFile]]()
+_FOUND = pytest.StashKey[dict[object, tuple[Entry | None, list[str]]]]()
 _ORPHANS = pytest.StashKey[dict[Path, set[str]]]()
 
 
@@ -29,9 +30,19 @@ def find_entry(
     if path not in loaded:
         loaded[path] = BudgetFile.load(path)
     budgets, test, context = loaded[path], qualified_name(item), _context(item, board, measurement)
-    _refuse_mistyped_names(item, budgets)
-    entry = budgets.entry_for(test, context)
-    where_slips.check_values(item, budgets.entries_of(test), context, warnings)
+    # Each measurement asks several times, and the search for slips takes long in a large file.
+    found, key = (
+        item.stash.setdefault(_FOUND, {}),
+        (path, board.name, board.model, board.os, board.virtual, measurement),
+    )
+    if key not in found:
+        _refuse_mistyped_names(item, budgets)
+        entry, known = budgets.entry_for(test, context), len(warnings)
+        where_slips.check_values(item, budgets.entries_of(test), context, warnings)
+        found[key] = entry, warnings[known:]
+        return entry
+    entry, complaints = found[key]
+    warnings += complaints
     return entry
 
 
@@ -61,7 +72,7 @@ def explain_absence(item: pytest.Item, board: Fingerprint, measurement: str | No
 def _refuse_mistyped_names(item: pytest.Item, budgets: BudgetFile) -> None:
     """A strict entry under a mistyped name would leave a laxer one to apply."""
     test, orphans = qualified_name(item), _orphans(item, budgets)
-    for entry in budgets.near_misses(test):
+    for entry in budgets.near_misses(test) if orphans else ():
         if entry.test in orphans and nearest(entry.test, _collected(item, budgets)) in names_of(test):
             raise InputError(f"{_no_such_test(entry)}; did you mean {test!r}?")
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -9,10 +10,12 @@ from pathlib import Path
 
 from hilbench.budget.files import FILE_NAME
 
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+
 
 def defined_under(folder: Path, tests: Collection[str]) -> set[str]:
     """Those of the names, each `function` or `Class::function`, that the folder's budget file could serve."""
-    words = {word for test in tests for word in test.split("::")}
+    words = {word.encode() for test in tests for word in test.split("::")}
     nodes = [node for module in _modules(folder, words) for node in ast.walk(module)]
     everywhere = set(map(_defined_name, nodes))
     classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
@@ -30,7 +33,7 @@ def defined_under(folder: Path, tests: Collection[str]) -> set[str]:
     return set(filter(exists, tests))
 
 
-def _modules(folder: Path, words: Collection[str]) -> Iterator[ast.Module]:
+def _modules(folder: Path, words: set[bytes]) -> Iterator[ast.Module]:
     """Only those that have one of the words. A folder with its own budget file is left out."""
     for parent, folders, files in os.walk(folder) if words else ():
         if FILE_NAME in files and Path(parent) != folder:
@@ -42,7 +45,7 @@ def _modules(folder: Path, words: Collection[str]) -> Iterator[ast.Module]:
             with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 source = path.read_bytes()
-                module = ast.parse(source) if any(word.encode() in source for word in words) else None
+                module = None if words.isdisjoint(_WORD.findall(source)) else ast.parse(source)
             if module is not None:
                 yield module
 

@@ -1,8 +1,8 @@
 """`where` values that are nearly real ones. Such a slip would leave a laxer entry to apply."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from enum import Enum
+from functools import cache, partial
 
 import pytest
 
@@ -24,19 +24,25 @@ def check_values(
     """Raises InputError where only case or separators keep an entry from applying, and else warns."""
     errors: list[str] = []
     pools = {target.name: target.pool for target in state.targets(item.config).values()}
+    real_values = cache(partial(_real_values, item))
+
+    @cache
+    def meant_for(key: str, choice: str) -> str | None:
+        if (real := real_values(key)) is None or _is_real(key, choice, [*real, context[key]]):
+            return None
+        if key == "board" and choice in pools:
+            return pools[choice]
+        names = [_name(value) for value in (*real, context[key]) if value is not None]
+        meant = meant_by(choice, names)
+        if meant is None and _is_parameter(item, key):
+            return nearest(choice, names, cutoff=0.75)  # no other lab has other values
+        return meant
+
     for entry in entries:
         for condition in entry.where:
-            key, real = condition.key, _real_values(item, condition.key)
-            if real is None:
-                continue
-            for choice in _unknown_choices(condition, [*real, context[key]]):
-                names = [_name(value) for value in (*real, context[key]) if value is not None]
-                meant = meant_by(choice, names)
-                if key == "board" and choice in pools:
-                    meant = pools[choice]
-                elif meant is None and _is_parameter(item, key):
-                    meant = nearest(choice, names, cutoff=0.75)  # no other lab has other values
-                if meant is None:
+            key = condition.key
+            for choice in condition.choices:
+                if (meant := meant_for(key, choice)) is None:
                     continue
                 would_apply = meant == _name(context[key]) and all(
                     each.matches(context[each.key]) is (each is not condition) for each in entry.where
@@ -77,9 +83,11 @@ def _is_parameter(item: pytest.Item, key: str) -> bool:
 
 
 def _unknown_choices(condition: Condition, real: Collection[object]) -> list[str]:
-    return [
-        each for each in condition.choices if not any(map(replace(condition, choices=(each,)).matches, real))
-    ]
+    return [each for each in condition.choices if not _is_real(condition.key, each, real)]
+
+
+def _is_real(key: str, choice: str, real: Collection[object]) -> bool:
+    return any(map(Condition(key, (choice,), "").matches, real))
 
 
 def _name(value: object) -> str:

@@ -24,7 +24,7 @@ def categories(results: Path) -> list[dict[str, Any]]:
             for each in json.loads((results / "categories.json").read_bytes())
             if each["name"] not in statuses
         ]
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return ours
 
 

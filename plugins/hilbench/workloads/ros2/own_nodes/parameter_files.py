@@ -11,6 +11,7 @@ import yaml
 
 from hilbench.errors import InputError
 from hilbench.measurement.text import decode
+from hilbench.yaml_nodes import MAX_NODES, require_within_limits
 
 _KEY = "ros__parameters"
 
@@ -26,11 +27,15 @@ class ParameterFile:
     def read(cls, path: Path) -> "ParameterFile":
         try:
             text = decode(path.read_bytes())
+            # A long list of numbers is no threat, so a large file may have more values.
+            require_within_limits(text, path, max(MAX_NODES, len(text)))
             # Only names matter here, and ROS 2 takes a key such as `on` as text.
             document = yaml.load(text, Loader=yaml.BaseLoader)
         except OSError as error:
             raise InputError(f"cannot read the parameter file {path}: {error.strerror}") from None
-        except yaml.YAMLError as error:
+        except InputError:
+            raise
+        except (yaml.YAMLError, ValueError, OverflowError) as error:
             raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
         sections = dict(_sections(document, ""))
         if not sections:
