@@ -54,7 +54,7 @@ def test_a_place_or_parameter_file_is_refused_with_its_line(write, kind):
     [
         ("#" * 2**20, "at most 1 MiB"),
         (f"a: !template {'$LG_LONG' * 200}", "templates expand to more than 16 MiB"),
-        ("    options: {tags: {board: x}, seats: 10000000000}", "'seats' is at most 1000"),
+        ("    options: {tags: {board: x}, slots: 10000000000}", "'slots' is at most 1000"),
         ("a: 2024-13-45", "month must be"),
         ("a: !!bool maybe", "not a labgrid environment file"),
     ],

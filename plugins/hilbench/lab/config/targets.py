@@ -22,7 +22,7 @@ from hilbench.target.passwords import found_in, protect
 from hilbench.workloads.interrupts.responder import INSTALLED
 
 HOST = "host"
-MAX_SEATS = 1000
+MAX_SLOTS = 1000
 FEATURES = frozenset(
     {
         "peer",
@@ -159,8 +159,8 @@ def _read_target(
 ) -> TargetConfig:
     resources, drivers = target_factory.normalize_config(copy.deepcopy(config))
     settings = Options(**options)
-    if (settings.seats or 0) > MAX_SEATS:
-        raise InputError(f"'seats' is at most {MAX_SEATS}; give the number of places that have its tags")
+    if (settings.slots or 0) > MAX_SLOTS:
+        raise InputError(f"'slots' is at most {MAX_SLOTS}; give the number of places that have its tags")
     if "tag" in options and not resources:
         raise InputError("there is no option 'tag'; use tags")
     features = shared_features | _features(config) | ({"peer", "irq", *roles} & options.keys())
