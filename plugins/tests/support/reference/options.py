@@ -34,6 +34,7 @@ VARIABLES = {
     "HILBENCH_KEYRING": "That mirror's signing keys",
     "HILBENCH_ROS_SETUP": "The setup script of the [ROS 2](../ros2.md) that virtual boards use",
     "HILBENCH_VIRTUAL_LAB": "The [virtual lab](../virtual-lab.md) that `hilbench virtual` commands use",
+    "HILBENCH_MAX_OUTPUT": "The most output that the host takes from a run or a command. By default, 64 MiB.",
     "HILBENCH_DEBUG": "If set, the `hilbench` command shows the traceback of an error in hilbench itself",
     "HILBENCH_TRACE_EVENTS": "In a `Variant`'s `env`: how many events each [traced](../ros2-paths.md) process"
     " can buffer",
