@@ -81,7 +81,7 @@ def test_the_history_opens_whole(history):
     assert stored
     assert {record.id for test in tests for record in test.records} == {row["uid"] for row in stored}
     for row in stored:
-        saved, read = history.document(row["body"]), history.record(row["uid"])
+        saved, read = history.database.document(row["body"]), history.record(row["uid"])
         assert json.loads(read.model_dump_json(exclude_unset=True)) == saved
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hilbench.measurement.model import Model
+from hilbench.text import unescaped
 
 PLUGIN = "hilbench.plugin.bisection"
 VARIABLE = "HILBENCH_BISECT"
@@ -44,7 +45,9 @@ class Sample(Model):
 
     @property
     def title(self) -> str:
-        return f"{self.metric} of {self.test}" + (f", {self.measurement}" if self.measurement else "")
+        return f"{self.metric} of {unescaped(self.test)}" + (
+            f", {self.measurement}" if self.measurement else ""
+        )
 
 
 class RunAnswer(Model):

@@ -8,9 +8,9 @@ import click
 from hilbench.bisection.repository import Repository
 from hilbench.bisection.search import LEAST_RUNS
 from hilbench.bisection.session import Bisection
-from hilbench.history.wording import printable
 from hilbench.measurement.names import parse_metric
 from hilbench.target.signals import interrupting
+from hilbench.text import printable
 
 
 @click.command()

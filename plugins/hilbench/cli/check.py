@@ -9,6 +9,7 @@ from hilbench.budget.files import BudgetFile
 from hilbench.budget.judge import judge
 from hilbench.budget.judgement import WAIVED, Judgement
 from hilbench.budget.limit import Limit, bad_limit, parse_limit
+from hilbench.cli.output import print_labelled
 from hilbench.cli.saved import hints_from, is_added, load, pairs, saved_output
 from hilbench.cli.selection import Selection, select
 from hilbench.cli.status import Status
@@ -121,6 +122,6 @@ def _print(
     for name, other in baselines.items():
         lines += [("note", f"{name}: {note}") for note in other.notes if note not in subject.notes]
     for label, text in lines:
-        click.echo(f"{click.style(label.ljust(7), fg=_COLOURS.get(label))}  {text}")
+        print_labelled(f"{label:7}  ", text, _COLOURS.get(label))
     verdict = WAIVED if judgement.is_waived else judgement.verdict
     click.echo(f"verdict  {click.style(verdict, fg=_COLOURS[verdict], bold=True)}")

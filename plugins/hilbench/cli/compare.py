@@ -7,15 +7,16 @@ from pathlib import Path
 
 import click
 
-from hilbench.cli.recorded import amount, filter_options, history_option, print_table, say
+from hilbench.cli.output import print_table, say
+from hilbench.cli.recorded import amount, filter_options, history_option
 from hilbench.cli.status import Status
 from hilbench.errors import InputError
 from hilbench.history.contrast import Change, Contrast, Pair, contrast, resolve
 from hilbench.history.query import Filter, IndexEntry, find_run
 from hilbench.history.store import History
-from hilbench.history.wording import percent, printable, when, with_unit
+from hilbench.history.wording import percent, when, with_unit
 from hilbench.measurement.quantity import Dimension
-from hilbench.text import count
+from hilbench.text import count, printable
 
 
 @click.command()
@@ -107,9 +108,9 @@ def _print(found: Contrast, names: Sequence[str], everything: bool, tolerance: f
         print_table(rows, indent="  ")
         for difference in pair.differences:
             if not _fits(difference.before, difference.after):
-                say(f"  {difference}")
+                say(str(difference), indent="  ")
         if not pair.differences:
-            say("  fingerprints and settings are the same")
+            say("fingerprints and settings are the same", indent="  ")
         say("")
     for gap in found.gaps:
         say(f"not compared: {gap}")

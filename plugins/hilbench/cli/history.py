@@ -12,17 +12,18 @@ from typing import Any
 
 import click
 
-from hilbench.cli.recorded import amount, filter_options, history_option, print_table, say
+from hilbench.cli.output import print_table, say
+from hilbench.cli.recorded import amount, filter_options, history_option
 from hilbench.errors import InputError
 from hilbench.history import upkeep
 from hilbench.history.export import write_csv, write_json
 from hilbench.history.query import Filter, IndexEntry, find_run, matching_rows, matching_runs
 from hilbench.history.run import Run
 from hilbench.history.store import History
-from hilbench.history.wording import printable, when, with_unit
+from hilbench.history.wording import when, with_unit
 from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import Dimension
-from hilbench.text import count
+from hilbench.text import count, printable
 
 _metric_option = click.option(
     "--metric",

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hilbench.cli.output import print_table
 from hilbench.cli.status import Status
 from hilbench.errors import InputError
 from hilbench.link.labgrid_types import LabgridEnvironment
-from hilbench.text import columns
 
 if TYPE_CHECKING:
     from hilbench.lab.status import StatusRow
@@ -133,8 +133,7 @@ def _needs_coordinator(environment: LabgridEnvironment | None) -> bool:
 
 def _print(title: str, rows: Sequence["StatusRow"]) -> None:
     click.echo(f"{title}:" if rows else f"{title}: none")
-    for line in columns(map(_cells, rows)):
-        click.echo(f"  {line}")
+    print_table(map(_cells, rows), indent="  ")
 
 
 def _cells(row: "StatusRow") -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from hilbench.cli.output import tell
 from hilbench.debian.archive import DEBIAN_KEYRING, Mirror, open_archive
 from hilbench.debian.bundle import ARCHITECTURES, build_bundle, default_bundle, is_current
 from hilbench.debian.cache import cache_lock
@@ -39,10 +40,6 @@ def _mirror(mirror: str | None, suite: str | None, keyring: Path | None) -> Mirr
     return None if mirror is None else Mirror(mirror, suite or _SUITE, keyring or DEBIAN_KEYRING)
 
 
-def _say(text: str) -> None:
-    click.echo(text, err=True)
-
-
 @click.command()
 @click.option(
     "--arch",
@@ -60,7 +57,7 @@ def _say(text: str) -> None:
 def bundle(arch: str, output: Path | None, **source: Any) -> None:
     """Bundles rt-tests, stress, iperf3, ping, fio and rtla for boards without them. Prints the folder."""
     folder = output or default_bundle(arch)
-    with open_archive(arch, _mirror(**source), _say) as archive:
+    with open_archive(arch, _mirror(**source), tell) as archive:
         build_bundle(archive, folder)
     click.echo(folder)
 
@@ -87,7 +84,7 @@ def build(force: bool, debian: bool, **source: Any) -> None:
     with cache_lock():
         needs_image, needs_tools = force or not recipe.is_built(image), force or not is_current(tools)
         if needs_image or needs_tools:
-            with open_archive(busybox_image.ARCHITECTURE, mirror, _say) as archive:
+            with open_archive(busybox_image.ARCHITECTURE, mirror, tell) as archive:
                 if needs_image:
                     recipe.build_image(archive, image)
                 if needs_tools:

@@ -1,6 +1,6 @@
 """What the commands that read a history share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,7 @@ import click
 from hilbench.errors import InputError
 from hilbench.history.location import find_history
 from hilbench.history.query import Filter
-from hilbench.history.wording import printable
 from hilbench.measurement.quantity import Dimension, parse_quantity
-from hilbench.text import columns
 
 Command = Callable[..., None]
 _FILTERS = {
@@ -65,12 +63,3 @@ def amount(option: str, text: str, dimension: Dimension) -> float:
         return float(parse_quantity(text, dimension).exact)
     except InputError as error:
         raise InputError(f"{option}: {error}") from None
-
-
-def say(line: str) -> None:
-    click.echo(printable(line))
-
-
-def print_table(rows: Iterable[Sequence[str]], indent: str = "") -> None:
-    for line in columns(rows):
-        say(indent + line)

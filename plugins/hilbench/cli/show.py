@@ -9,6 +9,7 @@ import click
 from hilbench.budget import evidence
 from hilbench.budget.judge import faults_of
 from hilbench.budget.wording import figure
+from hilbench.cli.output import print_table, say
 from hilbench.cli.saved import hints_from, load, saved_output
 from hilbench.cli.status import Status
 from hilbench.errors import InvalidMeasurement
@@ -53,7 +54,7 @@ def show(
         document = {"metrics": metrics, "faults": faults, "notes": notes, "unobserved": unobserved}
         click.echo(json.dumps(document, indent=2))
     elif not faults:
-        print_table(measurement, wanted, figures)
+        print_metrics(measurement, wanted, figures)
     for fault in faults:
         click.echo(f"invalid: {fault}", err=True)
     click.get_current_context().exit(Status.INVALID if faults else Status.PASS)
@@ -77,18 +78,16 @@ def _notes(measurement: Measurement) -> list[str]:
     return [*notes, *measurement.notes]
 
 
-def print_table(measurement: Measurement, wanted: list[Metric], figures: dict[str, Quantity]) -> None:
+def print_metrics(measurement: Measurement, wanted: list[Metric], figures: dict[str, Quantity]) -> None:
     named = [(one, read(measurement, one)) for one in wanted if one.name not in measurement.values]
     readings = named if wanted else latency_readings(measurement)
     rows = {one.name: _cell(one, reading) for one, reading in readings}
     rows |= {name: str(suited(quantity)) for name, quantity in figures.items() if name not in rows}
-    width = max(map(len, rows), default=0)
-    for name, cell in rows.items():
-        click.echo(f"{name:{width}}  {cell}")
+    print_table(rows.items())
     for each in measurement.unobserved:
-        click.echo(f"not observed: {each.detail}")
+        say(f"not observed: {each.detail}")
     for note in _notes(measurement):
-        click.echo(f"note: {note}")
+        say(f"note: {note}")
 
 
 def _cell(listed: Metric, reading: Reading) -> str:

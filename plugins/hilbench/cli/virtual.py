@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from hilbench.cli.output import tell
 from hilbench.errors import InputError
 from hilbench.payloads import payload
 from hilbench.target import signals
@@ -66,13 +67,13 @@ def up(file: Path | None, boards: int | None, detach: bool, name: str | None, co
     if detach:
         which = "" if name == _DEFAULT_NAME else f" --name {name}"
         _describe(lab, file)
-        _say(f"Run in it:  hilbench virtual run{which} -- {_pytest(file)}")
-        _say(f"End it:     hilbench virtual down{which}")
+        tell(f"Run in it:  hilbench virtual run{which} -- {_pytest(file)}")
+        tell(f"End it:     hilbench virtual down{which}")
         return
     with lab:
         _describe(lab, file)
         if not command:
-            _say(f"This shell is in the lab. Try `{_pytest(file)}`; `exit` ends the lab.")
+            tell(f"This shell is in the lab. Try `{_pytest(file)}`; `exit` ends the lab.")
         status = signals.run_passing_signals_on([*lab.enter, *(command or _shell())], _environment())
     sys.exit(status)
 
@@ -101,7 +102,7 @@ def down(name: str) -> None:
     try:
         lab = VirtualLab(name)
     except InputError:
-        return _say(f"No virtual lab named {name!r} is up.")
+        return tell(f"No virtual lab named {name!r} is up.")
     return lab.down()
 
 
@@ -121,11 +122,11 @@ def _default_file() -> Path:
 
 
 def _describe(lab: VirtualLab, file: Path | None) -> None:
-    _say(f"Virtual boards replace those of {file or 'a pool'}: {', '.join(lab.places)}.")
+    tell(f"Virtual boards replace those of {file or 'a pool'}: {', '.join(lab.places)}.")
     if lab.lacks:
-        _say(f"This host cannot give them {', '.join(lab.lacks)}, so tests that need those are skipped.")
+        tell(f"This host cannot give them {', '.join(lab.lacks)}, so tests that need those are skipped.")
     if lab.left_out:
-        _say(
+        tell(
             f"No virtual board replaces {', '.join(lab.left_out)}, which the coordinator does not serve:"
             " network addresses are out of reach, but USB and serial devices are the real ones."
         )
@@ -144,7 +145,3 @@ def _pytest(file: Path | None) -> str:
 def _shell() -> list[str]:
     shell = os.environ.get("SHELL") or "/bin/sh"
     return [shell, "--rcfile", str(payload("virtual/bashrc.sh"))] if Path(shell).name == "bash" else [shell]
-
-
-def _say(text: str) -> None:
-    click.echo(text, err=True)

@@ -15,12 +15,12 @@ from hilbench.history.figures import is_latency, worse_by_unit, worse_side
 from hilbench.history.query import Filter, IndexEntry, matching_entries, results_of
 from hilbench.history.regression.trend import convert
 from hilbench.history.store import History
-from hilbench.history.wording import printable, when
+from hilbench.history.wording import when
 from hilbench.measurement.names import parse_metric
 from hilbench.measurement.quantity import STORED
 from hilbench.measurement.record import RECORDED
 from hilbench.measurement.units import is_convertible
-from hilbench.text import count
+from hilbench.text import count, printable
 
 ENOUGH_RUNS = 5
 _OPERATORS = {1: "<=", -1: ">="}
@@ -78,7 +78,7 @@ class Calibration:
         (row,) = self.history.database.rows("SELECT account FROM tests WHERE id = ?", entry.test_row)
         return [
             Judgement.model_validate(judgement, context=STORED)
-            for judgement in self.history.document(row["account"]).get("judgements", ())
+            for judgement in self.history.database.document(row["account"]).get("judgements", ())
             if judgement.get("records", [])[:1] == [entry.record]
         ]
 
@@ -87,8 +87,8 @@ class Calibration:
         unit = last["unit"]
         rows = [each[metric] for each in results if metric in each]
         rows = [row for row in rows if is_convertible(row["unit"], unit)]
-        sound = [row for row in rows if not row["regressed"] or row["accepted"] is not None] or rows
-        values = [convert(row["value"], row["unit"], unit) for row in sound]
+        usual = [row for row in rows if not row["regressed"] or row["accepted"] is not None] or rows
+        values = [convert(row["value"], row["unit"], unit) for row in usual]
         seen = printable(f"# seen {min(values):.6g} to {max(values):.6g} {unit}".strip())
         for side in worse_side(metric, last["floor"], last["ceiling"]) or worse_by_unit(unit):
             worst = max(values) if side > 0 else min(values)

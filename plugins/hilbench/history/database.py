@@ -1,4 +1,4 @@
-"""A history's SQLite file: refused unless it is ours and sound, and changed only in whole transactions."""
+"""A history's SQLite file: refused unless it is ours and intact, and changed only in whole transactions."""
 
 import json
 import sqlite3
@@ -12,6 +12,7 @@ from typing import Any
 
 from hilbench.errors import InputError
 from hilbench.history import schema
+from hilbench.text import unescaped
 
 LOCK_PATIENCE = 120.0
 _PLAIN_UP_TO = 2048
@@ -22,8 +23,8 @@ class HistoryError(InputError):
     """A history that cannot be read or written. The file is as it was."""
 
 
-class _Seal:
-    """A note beside the file of how it stood when it was last known to be sound.
+class _CheckStamp:
+    """A note beside the file of how it stood when it was last known to be intact.
 
     While nothing else has touched the file, that spares the check of every page, which grows with it.
     """
@@ -64,9 +65,9 @@ class Database:
     def __init__(self, path: Path, *, create: bool = False, check: bool = True, upgrade: bool = True) -> None:
         """Without `upgrade`, an older file stays as it is, and a temporary copy is brought up to date."""
         self.path = path
-        self._seal = _Seal(path)
-        self._sound: str | None = None
-        """The file's state when it was last known to be sound."""
+        self._stamp = _CheckStamp(path)
+        self._intact_state: str | None = None
+        """The file's state when it was last known to be intact."""
         with self._explaining():
             self._require_file(create)
             self.connection = self._connect("mode=rwc" if create else "mode=rw")
@@ -78,8 +79,8 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
-        if self._sound:
-            self._seal.renew(self._sound)
+        if self._intact_state:
+            self._stamp.renew(self._intact_state)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._explaining():
@@ -91,15 +92,15 @@ class Database:
             self.connection.execute("BEGIN IMMEDIATE")
             try:
                 self._refuse_others(self.connection)  # a newer hilbench may have upgraded it meanwhile
-                state = self._seal.state()
-                is_sound = state == self._sound or self._seal.matches(state)
+                state = self._stamp.state()
+                is_intact = state == self._intact_state or self._stamp.matches(state)
                 yield self.connection
                 self.connection.execute("COMMIT")
             except BaseException:
                 with suppress(sqlite3.Error):  # SQLite may have rolled back by itself
                     self.connection.execute("ROLLBACK")
                 raise
-            self._sound = self._seal.state() if is_sound else None
+            self._intact_state = self._stamp.state() if is_intact else None
 
     def document(self, stored: str | bytes) -> dict[str, Any]:
         try:
@@ -147,12 +148,12 @@ class Database:
         self._refuse_others(self.connection)
         if missing := schema.missing_columns(self.connection):
             raise self.damaged(f"it lacks {missing[0]}")
-        state = self._seal.state()
-        if check and not self._seal.matches(state):
+        state = self._stamp.state()
+        if check and not self._stamp.matches(state):
             (finding,) = self.connection.execute("PRAGMA integrity_check(1)").fetchone()
             if finding != "ok":
                 raise self.damaged(finding)
-        self._sound = state if check else None
+        self._intact_state = state if check else None
         is_old = schema.version_of(self.connection) < len(schema.MIGRATIONS)
         self.connection.execute("COMMIT")
         if is_old and not upgrade:
@@ -164,6 +165,7 @@ class Database:
                 schema.migrate(connection, len(schema.MIGRATIONS))
         self.connection.execute("PRAGMA foreign_keys = ON")
         self.connection.row_factory = sqlite3.Row
+        self.connection.create_function("unescaped", 1, unescaped)
 
     def _refuse_others(self, connection: sqlite3.Connection) -> None:
         owner, version, tables = connection.execute(

@@ -15,7 +15,7 @@ _CONDITIONS = {
     "branch": "branch = ?",
     "board": "? IN (tests.board, place)",
     "system": "os = ?",
-    "test": "instr(nodeid, ?)",
+    "test": "instr(nodeid || char(10) || unescaped(nodeid), ?)",
     "parameter": "? IN (SELECT each.key || '=' || each.value FROM json_each(context) AS each)",
 }
 _FROM = """

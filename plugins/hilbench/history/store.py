@@ -119,7 +119,7 @@ class History:
         """For `JudgedTest.model_validate`. Of a test that was tried again, the last."""
         documents = []
         for row in self.tests(run):
-            judged = self.document(row["account"])
+            judged = self.database.document(row["account"])
             documents.append(judged | {"records": [self.record(uid) for uid in judged["records"]]})
         return documents
 
@@ -132,7 +132,7 @@ class History:
         if not rows:
             raise HistoryError(f"{self.database.path} has no record {uid}")
         try:
-            return Record.model_validate(self.document(rows[0]["body"]), context=STORED)
+            return Record.model_validate(self.database.document(rows[0]["body"]), context=STORED)
         except HistoryError:
             raise
         except ValueError as error:
@@ -167,9 +167,6 @@ class History:
             *(getattr(subject, column) for column in same),
         )
         return self.record(rows[0]["uid"]) if rows[0]["uid"] else None
-
-    def document(self, stored: str | bytes) -> dict[str, Any]:
-        return self.database.document(stored)
 
 
 def _test_row(judged: _IndexedTest, text: str) -> dict[str, Any]:

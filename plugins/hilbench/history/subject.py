@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from hilbench.measurement.record import RECORDED, Record
+from hilbench.text import escaped, unescaped
 
 KEY = ("experiment", "place", "model", "virtual", "os")
 
@@ -63,7 +64,7 @@ class Subject:
 
     @property
     def title(self) -> str:
-        name = self.test.split("::", 1)[-1]
+        name = unescaped(self.test.split("::", 1)[-1])
         return f"{name} {self.measurement}".strip()
 
 
@@ -89,7 +90,7 @@ def without_parameters(nodeid: str, words: Iterable[str | None]) -> str:
     if name.endswith("]") and (start := name.find("[", max(name.find("::"), 0))) >= 0:
         name, parameters = name[:start], f"-{name[start + 1 : -1]}-"
     for word in filter(None, words):
-        for spelling in dict.fromkeys((word, word.encode("unicode_escape").decode())):
+        for spelling in dict.fromkeys((word, escaped(word))):
             before, found, after = parameters.rpartition(f"-{spelling}-")
             parameters = f"{before}-{after}" if found else parameters
     return f"{name}[{parameters[1:-1]}]" if parameters[1:-1] else name

@@ -39,10 +39,10 @@ def _copy(target: History, source: History) -> tuple[int, int]:
         runs += is_new
         connection.execute("UPDATE runs SET complete = 1 WHERE id = ? AND ?", (run_id, run["complete"]))
         for test in rows("SELECT * FROM tests WHERE run = ?", run["id"]):
-            source.document(test["account"])  # damage inside a value must not spread
+            source.database.document(test["account"])  # damage inside a value must not spread
             test_id, _ = insert(connection, "tests", _moved(test, run=run_id), "uid")
             for record in rows("SELECT * FROM records WHERE test = ?", test["id"]):
-                body = source.document(record["body"])
+                body = source.database.document(record["body"])
                 if (key := (record["subject"], repr(setup_of(body)))) not in subjects:
                     (row,) = rows("SELECT * FROM subjects WHERE id = ?", record["subject"])
                     subject = continued(target.database, run["uid"], Subject.from_row(row), body)

@@ -1,14 +1,11 @@
 """Figures and times as text."""
 
-import re
 from datetime import datetime, timezone
 
 from hilbench.budget.wording import number
 from hilbench.measurement.quantity import Quantity, exactly
 from hilbench.measurement.scaling import suited
 from hilbench.text import count
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def ungated_headline(metrics: int) -> str:
@@ -31,8 +28,3 @@ def percent(change: float) -> str:
 
 def when(moment: datetime) -> str:
     return f"{moment.astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC"
-
-
-def printable(text: str) -> str:
-    """One line that cannot steer a terminal."""
-    return _CONTROL.sub("?", text)

@@ -35,14 +35,7 @@ def examine(lab: Lab, name: str) -> Iterator[Diagnosis]:
     try:
         board = lab.take(name)
     except HilbenchError as error:
-        subject = (
-            "place"
-            if isinstance(error, Unavailable)
-            else "link"
-            if isinstance(error, LinkRefused)
-            else "boot"
-        )
-        yield Diagnosis("FAULT", subject, str(error))
+        yield Diagnosis("FAULT", _subject_of(error), str(error))
         return
     seen = board.fingerprint
     kind = f"{seen.model} (a virtual board)" if seen.virtual else seen.model
@@ -65,6 +58,12 @@ def examine(lab: Lab, name: str) -> Iterator[Diagnosis]:
             yield from examination(board)
         except HilbenchError as error:
             yield Diagnosis("FAULT", subject, str(error))
+
+
+def _subject_of(error: HilbenchError) -> str:
+    if isinstance(error, Unavailable):
+        return "place"
+    return "link" if isinstance(error, LinkRefused) else "boot"
 
 
 def _links(board: Board) -> Iterator[Diagnosis]:

@@ -55,7 +55,7 @@ class Lab:
         """The same, from test to test."""
         self._pinned: dict[str, str | None] = {}
         self._measuring = threading.RLock()
-        self._mishap: InvalidMeasurement | None = None
+        self._lock_error: InvalidMeasurement | None = None
         self.instruments = Instruments(self._boards.build_target, targets, self._lock_for_test)
 
     def take(self, slot: TargetConfig | str, system: str | None = None) -> Board:
@@ -130,8 +130,8 @@ class Lab:
 
     def confirm(self) -> None:
         """Raises InvalidMeasurement unless all that the test uses has been its own throughout."""
-        if self._mishap is not None:
-            raise self._mishap
+        if self._lock_error is not None:
+            raise self._lock_error
         for lock in self._locks.in_use():
             lock.confirm()
 
@@ -168,7 +168,7 @@ class Lab:
         self._in_use.clear()
         self._ready.clear()
         self._pinned.clear()
-        self.needs, self._mishap = (), None
+        self.needs, self._lock_error = (), None
         self._locks.rest(self._names_in_use())
 
     def end_setups(self, module: str) -> None:
@@ -280,7 +280,7 @@ class Lab:
         try:
             return self._step_back(name, is_brief=is_brief)
         except InvalidMeasurement as error:
-            self._mishap = error
+            self._lock_error = error
             raise
 
     def _step_back(self, name: str, *, is_brief: bool) -> TargetLock:

@@ -4,8 +4,16 @@ from contextlib import suppress
 
 import pytest
 
+from hilbench.text import wrap
+
 CHANNEL = "hilbench_channel"
 """In an xdist worker's input."""
+
+
+def write_wrapped(terminal: "pytest.TerminalReporter", text: str, **markup: bool) -> None:
+    """One line of text, in as many lines as the terminal's width asks."""
+    for line in wrap(text, terminal.config.get_terminal_writer().fullwidth):
+        terminal.write_line(line, **markup)
 
 
 def say(config: pytest.Config, text: str) -> None:

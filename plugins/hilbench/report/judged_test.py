@@ -5,9 +5,12 @@ from typing import Literal
 from hilbench.budget.judgement import WAIVED, Finding, Judgement, Verdict
 from hilbench.measurement.model import Model
 from hilbench.measurement.record import Record
+from hilbench.text import escaped, unescaped
 
 VIRTUAL = "virtual board: these figures describe the host, not any hardware"
 MEASURE_ONLY = "--hil-measure-only: nothing was judged against a budget"
+FALLBACK = "general fall-back budget, not tuned to this board"
+EXPLAIN_HINT = "to look for the cause, run the test again with --hil-explain"
 CATEGORIES = OVER_BUDGET, REGRESSION, INVALID, LAB_FAULT, CRASH = (
     "Over budget",
     "Regression",
@@ -82,11 +85,7 @@ class JudgedTest(Model):
     @property
     def notes(self) -> list[str]:
         notes = [titled(record, note) for record in self.records for note in record.measurement.notes]
-        notes += [
-            f"general fall-back budget, not tuned to this board ({j.entry})"
-            for j in self.judgements
-            if j.fallback
-        ]
+        notes += [f"{FALLBACK} ({j.entry})" for j in self.judgements if j.fallback]
         notes += [d.message for j in self.judgements for d in j.drifts if d.status == "too-short"]
         if self.expected:
             notes += [f"{WAIVED if self.waived else 'expected to fail (xfail)'}, so it does not fail the run"]
@@ -96,7 +95,9 @@ class JudgedTest(Model):
 
 def without_board(name: str, board: str | None) -> str:
     """A test's name, for `JudgedTest.test`."""
-    return name.replace(f"[{board}]", "").replace(f"-{board}]", "]")
+    for spelling in dict.fromkeys((board, escaped(board))) if board else ():
+        name = name.replace(f"[{spelling}]", "").replace(f"-{spelling}]", "]")
+    return unescaped(name)
 
 
 def titled(record: Record, text: str) -> str:

@@ -1,7 +1,9 @@
 """A judged test as table rows: one for each limit, or for each headline figure where nothing was judged."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
+from operator import itemgetter
 from typing import NamedTuple
 
 from hilbench.budget.judgement import WAIVED, Drift, Finding, Judgement
@@ -30,6 +32,22 @@ def rows(judged: JudgedTest) -> list[Row]:
     return found
 
 
+def tightest_row(judged: JudgedTest) -> tuple[float, Row]:
+    """The limit with the least headroom, and that headroom."""
+    ranked = [
+        (_rank(finding), finding_row(record, judgement, finding))
+        for record in judged.records
+        for judgement in judged.judgements_of(record)
+        for finding in judgement.findings
+    ]
+    return min(ranked, key=itemgetter(0), default=(math.inf, Row(_NONE, _NONE, _NONE, _NONE, judged.label)))
+
+
+def _rank(finding: Finding) -> float:
+    """A limit with == never has headroom, and would hide the others."""
+    return math.inf if finding.headroom is None or finding.condition.startswith("==") else finding.headroom
+
+
 def finding_row(record: Record, judgement: Judgement, finding: Finding) -> Row:
     limit = finding.condition + (" (fall-back)" if judgement.fallback else "")
     metric, value = titled(record, finding.metric), finding.shown or _NONE
@@ -37,14 +55,13 @@ def finding_row(record: Record, judgement: Judgement, finding: Finding) -> Row:
 
 
 def _rows(judged: JudgedTest, record: Record) -> Iterator[Row]:
-    prefix = f"{record.name}: " if record.name else ""
     for judgement in judged.judgements_of(record):
         yield from (finding_row(record, judgement, finding) for finding in judgement.findings)
         yield from (regression_row(record, drift) for drift in judgement.regressions)
     if judged.measure_only and not record.measurement.faults:
         for name, quantity in all_metrics(record.measurement).items():
             if "[" not in name:
-                yield Row(prefix + name, str(suited(quantity)), _NONE, _NONE, "measure-only")
+                yield Row(titled(record, name), str(suited(quantity)), _NONE, _NONE, "measure-only")
 
 
 def number(value: float | Fraction) -> str:

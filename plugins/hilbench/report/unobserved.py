@@ -1,25 +1,33 @@
 """The checks that could not be made, gathered so that a run shows each once."""
 
-from hilbench.measurement.measurement import Unobserved
+import re
+
 from hilbench.report.judged_test import JudgedTest
 
 WORD = "not observed"
+_OF_A_PEER = re.compile(r"on the peer (.+?), (.*)", re.DOTALL)
 
 
 class UnobservedChecks:
     def __init__(self) -> None:
-        self._boards: dict[Unobserved, set[str]] = {}
+        self._boards: dict[tuple[str, str], dict[str, str]] = {}
+        """For each check and reason, how to name each board."""
 
     def add(self, judged: JudgedTest) -> None:
         for record in judged.records:
             for check in record.measurement.unobserved:
-                self._boards.setdefault(check, set()).add(record.board.place or record.board.name)
+                if peer := _OF_A_PEER.fullmatch(check.detail):
+                    boards = self._boards.setdefault((check.name, peer[2]), {})
+                    boards.setdefault(peer[1], f"the peer {peer[1]}")
+                else:
+                    board = record.board.place or record.board.name
+                    self._boards.setdefault((check.name, check.detail), {})[board] = board
 
     def lines(self) -> list[str]:
         """Sorted, since tests end in any order under xdist."""
         return sorted(
-            f"{check.name} (on {', '.join(sorted(boards))}): {check.detail}"
-            for check, boards in self._boards.items()
+            f"{name} (on {', '.join(boards[board] for board in sorted(boards))}): {reason}"
+            for (name, reason), boards in self._boards.items()
         )
 
 

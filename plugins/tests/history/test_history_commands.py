@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from hilbench.budget.files import BudgetFile
@@ -307,3 +308,21 @@ def test_an_export_says_what_was_run_on_which_kernel(past, hilbench):
         == expected
     )
     assert (row["kernel"], row["workload"]) == (item["kernel"], item["workload"]) == ("6.6.1", "MadeUp")
+
+
+def test_a_chinese_parameter_is_found_and_shown_as_it_was_written(past, hilbench):
+    for figure in (100, 120):
+        past.run(figure, test=r"TestCamera::test_it[\u76f8\u673a]")
+    for text in ("相机", r"\u76f8\u673a"):
+        assert hilbench("compare", "--test", text).startswith("TestCamera::test_it[相机]")
+    assert hilbench("history", "list", "--test", "雷达") == "no run matches\n"
+
+
+@pytest.mark.parametrize("command", ["history", "compare"])
+def test_tables_fit_the_terminal_and_lose_nothing(past, hilbench, monkeypatch, command):
+    past.steady(runs=2, branch="feature/a-longer-name")
+    monkeypatch.setenv("COLUMNS", "50")
+    wide = hilbench(command)  # into a pipe
+    narrow = pexpect.run(shlex.join([sys.executable, "-m", "hilbench.cli", command]), 120, encoding="utf-8")
+    assert max(map(len, narrow.splitlines())) <= 50 < max(map(len, wide.splitlines()))
+    assert sorted(narrow.split()) == sorted(wide.split())

@@ -44,6 +44,17 @@ def test_the_terminal_names_each_once_with_its_boards(accounts):
     ]
 
 
+def test_a_peers_check_joins_the_same_check_of_a_board():
+    def of_peer(name):
+        return NO_SENSOR.model_copy(update={"detail": f"on the peer {name}, {NO_SENSOR.detail}"})
+
+    table = Table()
+    table.add(account(with_checks("a", NO_SENSOR, of_peer("b")), with_checks("b", NO_SENSOR, of_peer("c"))))
+    assert [line for line, _ in table.lines() if "observed" in line] == [
+        f"not observed: no throttling (on a, b, the peer c): {NO_SENSOR.detail}"
+    ]
+
+
 def test_markdown_names_each_once_as_text(accounts):
     text = summary(accounts, Past(None), {}, [])
     assert text.count("no throttling") == 1

@@ -42,7 +42,8 @@ def test_the_shipped_test_passes_with_each_generator_and_each_meter(project):
     project.place(**targets)
     run = project.run(CHECKOUT / "tests/irq", "--noconftest", f"--rootdir={project.folder}")
     assert (run.status, sorted(run.verdicts.values())) == (0, ["pass"] * len(GENERATORS))
-    assert run.output.count("the delays are simulated") == len(GENERATORS)
+    (note,) = [line for line in run.output.splitlines() if "the delays are simulated" in line]
+    assert f"test_interrupt_latency on {', '.join(GENERATORS)}: " in note
 
 
 @pytest.mark.parametrize("meter", METERS)

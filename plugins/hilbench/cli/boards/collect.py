@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hilbench.cli.boards.choice import BoardChoice, board_options
-from hilbench.cli.show import print_table
+from hilbench.cli.show import print_metrics
 from hilbench.cli.status import Status
 from hilbench.errors import InputError, InvalidMeasurement
 from hilbench.measurement.metrics import all_metrics
 from hilbench.report.judged_test import VIRTUAL
+from hilbench.text import unescaped
 
 if TYPE_CHECKING:
     from hilbench.board.board import Board
@@ -105,7 +106,7 @@ def _as_json(run: "SavedRecord") -> dict[str, object]:
 
 def _show(run: "SavedRecord") -> bool:
     record, measurement = run.record, run.record.measurement
-    subject = run.test + (f", {record.name}" if record.name else "")
+    subject = unescaped(run.test) + (f", {record.name}" if record.name else "")
     where = record.board.place or record.board.name
     click.echo(f"{subject}: {measurement.tool} on {where}, started {record.started:%Y-%m-%d %H:%M:%S} UTC")
     if measurement.latency is not None and any(window.max is not None for window in record.windows):
@@ -118,7 +119,7 @@ def _show(run: "SavedRecord") -> bool:
         if len(worst) < len(numbered):
             click.echo(f"(the worst {len(worst)} of {len(numbered)}; --json has them all)")
     if record.windows:
-        print_table(measurement, [], all_metrics(measurement))
+        print_metrics(measurement, [], all_metrics(measurement))
     labels = [VIRTUAL] if record.board.virtual else []
     for line in [*measurement.faults, *labels, "nothing was judged against a budget"]:
         click.echo(f"note: {line}")

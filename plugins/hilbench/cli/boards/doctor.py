@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from hilbench.cli.boards.choice import BoardChoice, board_options
+from hilbench.cli.output import print_labelled
 from hilbench.cli.status import Status
 from hilbench.errors import InputError
 from hilbench.target.passwords import mask
@@ -39,8 +40,9 @@ def doctor(hil_reboot: bool, report: Path | None, **boards: Any) -> None:
             click.echo(name)
             lines = []
             for finding in examine(lab, name):
-                lines.append(f"  {finding.level:5}  {finding.subject:12} {mask(finding.text)}")
-                click.echo(lines[-1])
+                label, text = f"  {finding.level:5}  {finding.subject:12} ", mask(finding.text)
+                lines.append(label + text)
+                print_labelled(label, text)
                 faults += finding.level == "FAULT"
             if report is not None:
                 described += describe(lab.board(name), lines)

@@ -10,6 +10,7 @@ import click
 
 from hilbench.cli.boards.choice import BoardChoice, board_options
 from hilbench.cli.boards.keyboard import QUIT_KEY_NAME, join_console
+from hilbench.cli.output import tell
 
 
 @click.command()
@@ -22,16 +23,16 @@ def shell(**boards: Any) -> None:
     """
     from hilbench.target import links
 
-    with BoardChoice(**boards).opened_one(_say) as (lab, name):
+    with BoardChoice(**boards).opened_one(tell) as (lab, name):
         connection = lab.connect(name)
         if connection.detour:
-            _say(connection.detour)
+            tell(connection.detour)
         driver = connection.hand_over()
         if (command := links.login_command(driver, has_terminal=sys.stdin.isatty())) is not None:
-            _say(f"{name} is locked until you leave its shell.")
+            tell(f"{name} is locked until you leave its shell.")
             click.get_current_context().exit(_run(command, lab.confirm))
         console = links.console_of(driver.target)
-        _say(f"{name} is locked until you press {QUIT_KEY_NAME}. This is its console.")
+        tell(f"{name} is locked until you press {QUIT_KEY_NAME}. This is its console.")
         console.sendline("")
         join_console(console, lab.confirm)
 
@@ -44,14 +45,10 @@ def console(**boards: Any) -> None:
     It types nothing by itself, so it also serves a board that does not boot. A board that is off is
     switched on.
     """
-    with BoardChoice(**boards).opened_one(_say, may_ask=False) as (lab, name):
+    with BoardChoice(**boards).opened_one(tell, may_ask=False) as (lab, name):
         opened = lab.open_console(name)
-        _say(f"{name} is locked until you press {QUIT_KEY_NAME}.")
+        tell(f"{name} is locked until you press {QUIT_KEY_NAME}.")
         join_console(opened, lab.confirm)
-
-
-def _say(text: str) -> None:
-    click.echo(text, err=True)
 
 
 def _run(command: Sequence[str], confirm_lock: Callable[[], None]) -> int:

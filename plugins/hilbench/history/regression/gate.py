@@ -158,7 +158,7 @@ class Gate:
 
 def parse_rule(min_change: str, min_runs: int) -> Rule:
     if not 2 <= min_runs <= WINDOW:
-        raise InputError(f"--hil-min-runs must be from 2 to {WINDOW}, the most that a baseline holds")
+        raise InputError(f"--hil-min-runs must be from 2 to {WINDOW}, the most runs in a baseline")
     try:
         return Rule(parse_min_change(min_change), min_runs)
     except InputError as error:

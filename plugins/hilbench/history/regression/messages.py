@@ -5,8 +5,8 @@ from hilbench.history.regression.baseline import Rule
 from hilbench.history.regression.onset import suspects
 from hilbench.history.run import Run
 from hilbench.history.subject import Subject
-from hilbench.history.wording import percent, printable, shown, when
-from hilbench.text import count
+from hilbench.history.wording import percent, shown, when
+from hilbench.text import count, printable
 
 _MOST_DIFFERENCES = 6
 

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from hilbench.lab.coordinator.client import Coordinator
     from hilbench.lab.coordinator.remote_targets import RemoteTargets
 
-# Seconds between the keeper's looks at the queues. During a test it must cost next to nothing.
-_LOOK, _LOOK_IN_TEST = 1, 5
-_LOOK_FAR = 2
-_RESTED = 3
+# Seconds between polls of the queues. During a test, polling must cost next to nothing.
+_POLL, _POLL_IN_TEST = 1, 5
+_POLL_COORDINATOR = 2
+_IDLE_SECONDS = 3
 
 
 class Occupant(Protocol):
@@ -55,7 +55,7 @@ class LockManager:
         self._coordinator: Coordinator | None = None
         self._remote_targets: RemoteTargets | None = None
         self._closing = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, name="hilbench-keeper", daemon=True)
+        self._poller = threading.Thread(target=self._poll, name="hilbench-lock-poller", daemon=True)
 
     def get(self, name: str) -> TargetLock | None:
         return self._locks.get(name)
@@ -80,8 +80,8 @@ class LockManager:
         except BaseException:
             lock.release()
             raise
-        if self._keeper.ident is None:
-            self._keeper.start()
+        if self._poller.ident is None:
+            self._poller.start()
         return lock
 
     @contextmanager
@@ -103,14 +103,14 @@ class LockManager:
         # One wait that ran out is enough: later tests only ask once.
         wait = Wait(lock, self._options, 0 if name in self.timed_out else self._options.wait, self._outages)
         try:
-            wait.until(attempt, self._look_while_waiting, may_step_back=may_step_back)
+            wait.until(attempt, self._poll_while_waiting, may_step_back=may_step_back)
         except TimedOut:
             self.timed_out.add(name)
             raise
         self.timed_out.discard(name)
 
     def undisturbed(self) -> AbstractContextManager[object]:
-        """Meanwhile, the keeper hands nothing over."""
+        """Meanwhile, no lock is handed over."""
         return self._mutex
 
     def rest(self, names: Collection[str]) -> None:
@@ -119,7 +119,7 @@ class LockManager:
         for lock in ended:
             lock.idle_since = time.monotonic()
         if ended:
-            self._hand_over(self._queue(far=True))
+            self._hand_over(self._queue(ask_coordinator=True))
 
     def drop(self, name: str) -> None:
         with self._mutex:
@@ -173,18 +173,18 @@ class LockManager:
             return False
         return lock.loss() is None and (lock.acquisition is None or lock.acquisition.is_served())
 
-    def _look_while_waiting(self) -> list[LockRequest]:
+    def _poll_while_waiting(self) -> list[LockRequest]:
         requests = [*host_locks.requests(), *self._coordinator_requests()]
         self._hand_over(requests, is_waiting=True)
         return requests
 
-    def _queue(self, *, far: bool) -> list[LockRequest]:
+    def _queue(self, *, ask_coordinator: bool) -> list[LockRequest]:
         idle = [lock for lock in list(self._locks.values()) if lock.idle_since is not None]
-        near = host_locks.requests(awaited_only=True) if idle else []
+        on_host = host_locks.requests(awaited_only=True) if idle else []
         return (
-            [*near, *self._coordinator_requests(awaited_only=True)]
-            if far and any(lock.acquisition for lock in idle)
-            else near
+            [*on_host, *self._coordinator_requests(awaited_only=True)]
+            if ask_coordinator and any(lock.acquisition for lock in idle)
+            else on_host
         )
 
     def _coordinator_requests(self, *, awaited_only: bool = False) -> list[LockRequest]:
@@ -199,17 +199,19 @@ class LockManager:
     def _hand_over(self, requests: Sequence[LockRequest], *, is_waiting: bool = False) -> None:
         with self._mutex:
             for name, lock in list(self._locks.items()) if requests else ():
-                if any(self._owes(lock, each, is_waiting) for each in waiting_for(requests, lock.keys)):
+                if any(
+                    self._must_hand_over(lock, each, is_waiting) for each in waiting_for(requests, lock.keys)
+                ):
                     self.drop(name)
 
-    def _owes(self, lock: TargetLock, waiter: LockRequest, is_waiting: bool) -> bool:
+    def _must_hand_over(self, lock: TargetLock, waiter: LockRequest, is_waiting: bool) -> bool:
         """A run keeps its boards from other runs' tests, unless it is waiting itself: that could deadlock."""
         if lock.idle_since is None:
             return False
         # Undoing runs commands, and labgrid's steps take one thread at a time. It is done after the test.
         if (
             lock.target.name in self._occupant
-            and threading.current_thread() is self._keeper
+            and threading.current_thread() is self._poller
             and self.in_use()
         ):
             return False
@@ -217,19 +219,19 @@ class LockManager:
         is_same_run = owner is not None and owner.run == self._options.owner.run
         if is_same_run and waiter.is_for_any and not waiter.is_brief:
             # Another slot of the pool gains nothing from a board that fails, or that has work to do here.
-            has_rested = time.monotonic() - lock.idle_since > _RESTED
-            return (is_waiting or has_rested) and not self._is_suspect(lock.target.name)
+            is_idle = time.monotonic() - lock.idle_since > _IDLE_SECONDS
+            return (is_waiting or is_idle) and not self._is_suspect(lock.target.name)
         return is_waiting or is_same_run or lock.is_brief or waiter.is_brief
 
-    def _keep(self) -> None:
+    def _poll(self) -> None:
         """The main thread may be in a long test on another board, or waiting for its next test."""
-        last_look = last_beat = time.monotonic()
-        while not self._closing.wait(_LOOK_IN_TEST if self.in_use() else _LOOK):
+        last_poll = last_beat = time.monotonic()
+        while not self._closing.wait(_POLL_IN_TEST if self.in_use() else _POLL):
             now = time.monotonic()
             with suppress(Exception):  # the main thread meets the same trouble, and reports it
-                if is_due := now - last_look >= (BEAT if self.in_use() else _LOOK_FAR):
-                    last_look = now
-                self._hand_over(self._queue(far=is_due))
+                if is_due := now - last_poll >= (BEAT if self.in_use() else _POLL_COORDINATOR):
+                    last_poll = now
+                self._hand_over(self._queue(ask_coordinator=is_due))
                 if now - last_beat >= BEAT and self._coordinator is not None:
                     last_beat = now
                     self._coordinator.show_life()

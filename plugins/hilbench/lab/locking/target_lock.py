@@ -45,7 +45,7 @@ def seconds_to_wait(text: str | None) -> float:
     except InputError as error:
         raise InputError(f"--hil-wait: {error}") from None
     if seconds < 0:
-        raise InputError(f"--hil-wait: {text!r} is less than nothing; 0 does not wait")
+        raise InputError(f"--hil-wait: {text!r} is negative; 0 does not wait")
     return seconds
 
 

@@ -36,16 +36,16 @@ class Wait:
         self._deadlocked_since: float | None = None
 
     def until(
-        self, attempt: Callable[[], bool], look: Callable[[], Sequence[LockRequest]], *, may_step_back: bool
+        self, attempt: Callable[[], bool], poll: Callable[[], Sequence[LockRequest]], *, may_step_back: bool
     ) -> None:
-        """`look` is called between attempts, for everyone's requests."""
+        """`poll` is called between attempts, for everyone's requests."""
         tries = 0
         while True:
             tries += 1
             try:
                 if attempt():
                     break
-                requests = look()
+                requests = poll()
                 self._outages.clear()
                 self._consider(requests, tries, may_step_back=may_step_back)
             except Outage as outage:
@@ -54,8 +54,8 @@ class Wait:
                     raise
                 self._report(outage.what, min(OUTAGE_SECONDS, self._limit))
             except Busy as busy:
-                look()
-                self._go_on(str(busy), is_own_affair=False)
+                poll()
+                self._go_on(str(busy), is_within_run=False)
             self._lock.was_contested = True
             quick = self._lock.acquisition is None or time.monotonic() - self._began < 2
             time.sleep(0.1 if quick else 0.5)
@@ -70,18 +70,18 @@ class Wait:
         self._break_deadlock(deadlocked_with(requests, me.name), reason, may_step_back=may_step_back)
         owners = [Owner.parse(request.owner) for request in held]
         # A test of this run ends by itself, however long it is.
-        is_own_affair = not self._lock.takes_any and all(
+        is_within_run = not self._lock.takes_any and all(
             owner is not None and owner.run == me.run and owner != me for owner in owners
         )
         if not held and tries < 3:
             return  # it has just come free
-        self._go_on(reason or "others are ahead in the queue", is_own_affair=is_own_affair and bool(held))
+        self._go_on(reason or "others are ahead in the queue", is_within_run=is_within_run and bool(held))
 
-    def _go_on(self, reason: str, *, is_own_affair: bool) -> None:
+    def _go_on(self, reason: str, *, is_within_run: bool) -> None:
         now = time.monotonic()
-        self._counted += 0 if is_own_affair else now - self._last
+        self._counted += 0 if is_within_run else now - self._last
         self._last = now
-        if is_own_affair:
+        if is_within_run:
             if now - self._began > _QUIET_WITHIN_RUN:
                 self._report(reason, None)
         elif self._counted >= self._limit:

@@ -37,7 +37,7 @@ class BoardQueues:
         for task in tasks:
             by_pool[slots[task.slots[0]].pool].append(task)
         for pool in by_pool.values():
-            self._deal(pool)
+            self._distribute(pool)
 
     def queue(self, slot: str) -> Iterable[Task]:
         return self._queues[slot].values()
@@ -85,7 +85,7 @@ class BoardQueues:
         for task in moving:
             del self._queues[slot][task.index]
         if moving:
-            self._deal(moving)
+            self._distribute(moving)
 
     def take_over_tests(self, slot: str) -> None:
         """Moves tests from the pool's busiest slot that has any to spare, without a boot if it can."""
@@ -109,7 +109,7 @@ class BoardQueues:
                         self._add(slot, bundle)
                         return
 
-    def _deal(self, tasks: Sequence[Task]) -> None:
+    def _distribute(self, tasks: Sequence[Task]) -> None:
         pool = self._pools[self.slots[tasks[0].slots[0]].pool]
         booked = {slot: length(self.queue(slot)) for slot in pool}
         for slot, part in share(tasks, self._workers, booked).items():

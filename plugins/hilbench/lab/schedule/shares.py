@@ -103,10 +103,10 @@ def _home_systems(whole: Iterable[Sequence[Task]], slots: Iterable[str]) -> dict
     work: dict[frozenset[str | None], float] = defaultdict(float)
     for bundle in whole:
         work[frozenset(task.system for task in bundle)] += length(bundle)
-    dealt: Counter[frozenset[str | None]] = Counter()
+    assigned: Counter[frozenset[str | None]] = Counter()
     homes: dict[str, set[str | None]] = defaultdict(set)
     for slot in slots:
-        neediest = max(work, key=lambda systems: work[systems] / (dealt[systems] + 0.5))
-        dealt[neediest] += 1
+        neediest = max(work, key=lambda systems: work[systems] / (assigned[systems] + 0.5))
+        assigned[neediest] += 1
         homes[slot] = set(neediest)
     return homes

@@ -11,6 +11,7 @@ from hilbench.errors import InputError
 from hilbench.plugin import pytest_internals, state, xdist_internals
 from hilbench.plugin.collection import selection
 from hilbench.plugin.options import has_place
+from hilbench.plugin.progress import write_wrapped
 from hilbench.plugin.project import current_run, history_path, project_folder
 
 if TYPE_CHECKING:
@@ -183,13 +184,14 @@ class HistoryRecorder:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._tally:
             terminalreporter.section("hilbench history")
-            for line, warns in self._tally.lines(self._how_to_name_the_run(), terminalreporter.verbosity > 0):
-                terminalreporter.line(line, yellow=warns)
+            for line, warns in self._tally.lines(terminalreporter.verbosity > 0):
+                write_wrapped(terminalreporter, line, yellow=warns)
+            if self._tally.regressed and self._writer:  # not wrapped, so that it can be copied
+                terminalreporter.line(f"if the change is intended: {self._accept_command()}")
         if self._problem:
-            terminalreporter.line(f"hilbench: {self._problem}", red=True)
+            write_wrapped(terminalreporter, f"hilbench: {self._problem}", red=True)
 
-    def _how_to_name_the_run(self) -> str:
-        if self._writer is None:
-            return ""
+    def _accept_command(self) -> str:
         named = self._config.option.hil_history
-        return shlex.join([current_run(self._config).id[:8], *(["--hil-history", named] if named else [])])
+        run = [current_run(self._config).id[:8], *(["--hil-history", named] if named else [])]
+        return shlex.join(["hilbench", "history", "accept", *run])

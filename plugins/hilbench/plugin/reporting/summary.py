@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from hilbench.plugin.progress import write_wrapped
+
 if TYPE_CHECKING:
     from hilbench.plugin.reported_test import ReportedTest
     from hilbench.report.terminal import Table
@@ -63,8 +65,7 @@ class Summary:
 
         self._ran = True  # an expected failure counts as run only if it got as far as a verdict
         self._table = self._table or Table()
-        # Warnings follow the table, each of them once.
-        self._table.add(result.model_copy(update={"warnings": ()}), result.report.hilbench.get("order", 0))
+        self._table.add(result, result.report.hilbench.get("order", 0))
         if result.verdict == "invalid":
             self._invalid.add(result.report.nodeid)
 
@@ -81,26 +82,25 @@ class Summary:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._table:
             terminalreporter.section("hilbench")
-            for line, verdict in self._table.lines():
+            width = terminalreporter.config.get_terminal_writer().fullwidth
+            for line, verdict in self._table.lines(width, terminalreporter.verbosity > 0):
                 terminalreporter.line(line, **_MARKUP.get(verdict, {}))
         if self._warnings:
-            from hilbench.history.wording import printable
-
             terminalreporter.section("hilbench warnings", yellow=True)
             for warning in self._warnings:
-                terminalreporter.line(printable(f"warning: {warning}"), yellow=True)
+                write_wrapped(terminalreporter, f"warning: {warning}", yellow=True)
         if self._only_set_up:
-            terminalreporter.line(
-                "hilbench: only fixtures were set up, so no test has a verdict", yellow=True
+            write_wrapped(
+                terminalreporter, "hilbench: only fixtures were set up, so no test has a verdict", yellow=True
             )
         if self._crashed and self._invalid_status:
             message = "hilbench: the software under test crashed, so --hil-invalid-status does not apply"
-            terminalreporter.line(message, red=True)
+            write_wrapped(terminalreporter, message, red=True)
         if self._all_skipped:
             message = (
                 "hilbench: every board test was skipped, so nothing was measured and the run fails (see -rs)"
             )
-            terminalreporter.line(message, red=True)
+            write_wrapped(terminalreporter, message, red=True)
 
     def _may_be_retried(self, session: pytest.Session) -> bool:
         """Not after -x has left tests out: a retry of the failed ones would pass without them."""

@@ -10,9 +10,8 @@ from hilbench.experiment.second_pass import limits_lateness
 from hilbench.measurement.record import Record
 from hilbench.plugin import deadline, state
 from hilbench.plugin.verdict.tracker import VerdictTracker
+from hilbench.report.judged_test import EXPLAIN_HINT
 from hilbench.workloads.plan import Plan
-
-_HINT = "to look for the cause, run the test again with --hil-explain"
 
 
 class _PassPolicy(Policy):
@@ -32,7 +31,7 @@ def explained(tracker: VerdictTracker, record: Record, judgement: Judgement) -> 
     if not broken:
         return judgement
     is_asked = tracker.item.config.getoption("hil_explain")
-    explanation = _second_pass(tracker, record, broken) if is_asked else Explanation(lines=(_HINT,))
+    explanation = _second_pass(tracker, record, broken) if is_asked else Explanation(lines=(EXPLAIN_HINT,))
     return judgement.model_copy(update={"explanation": explanation})
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from hilbench.errors import InputError
 from hilbench.plugin.collection.selection import full_name
+from hilbench.text import unescaped
 
 if TYPE_CHECKING:
     from hilbench.experiment.host_checkpoint import HostCheckpoint
@@ -41,7 +42,7 @@ def advance(item: pytest.Item, record: "Record", count: int, seconds_left: float
 
     # Saved first: a window that has been shown is a window that can be collected.
     problem = _save(item, record) if record.windows else ""
-    subject = full_name(item) + (f", {record.name}" if record.name else "")
+    subject = unescaped(full_name(item)) + (f", {record.name}" if record.name else "")
     say(item.config, f"{subject}: {_progress(record, count, seconds_left)}{problem}")
 
 

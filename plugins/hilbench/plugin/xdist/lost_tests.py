@@ -33,7 +33,7 @@ class LostTests:
         if "teardown" in phases and all(r.passed or r.failed or r.skipped for r in phases.values()):
             return
         where = f" on {order.slot}" if order.slot else ""
-        earlier = "".join(f"; before that: {_last_words(each)}" for each in phases.values() if each.failed)
+        earlier = "".join(f"; before that: {_error_message(each)}" for each in phases.values() if each.failed)
         what = "crashed" if self.stop_reason is None else f"was {self.stop_reason}"
         cause = f"the worker {node.gateway.id} {what} while it ran this test{where}{earlier}"
         self._report(node, nodeid, order.task, cause, list(phases.values()))
@@ -83,6 +83,6 @@ class LostTests:
         )
 
 
-def _last_words(report: pytest.TestReport) -> str:
+def _error_message(report: pytest.TestReport) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message if crash else report.longreprtext).strip()
