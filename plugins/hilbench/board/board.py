@@ -396,7 +396,7 @@ class Board(Repeating):
     def close(self) -> None:
         if self.workdir:
             with suppress(HilbenchError):
-                self.link.run(self.script("clear.sh", self.workdir), 15)
+                self.link.query(self.script("clear.sh", self.workdir), 15)
                 self.survey()
         self.access.close()
 

@@ -60,7 +60,7 @@ class SudoLink:
 
 def elevate(link: Link, password: str | None, *, required: bool) -> tuple[Link, str | None]:
     """A link with root's rights if they can be had, or else the same one and the reason."""
-    probe = link.run(
+    probe = link.query(
         '[ "$(id -u)" = 0 ] && exit; command -v sudo || exit 10; sudo -k -n true && exit 11; exit 12', 20
     )
     if probe.status == 0:

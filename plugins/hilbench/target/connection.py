@@ -141,7 +141,7 @@ class Connection(ShellConnection):
 
     def await_services(self) -> None:
         if self._awaits_services:
-            self.link.run(_AWAIT_SERVICES, 150)
+            self.link.query(_AWAIT_SERVICES, 150)
 
     @contextmanager
     def not_awaiting_services(self) -> Iterator[None]:
