@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, repeat
 
+from labgrid.driver import SSHDriver
 from labgrid.resource import NetworkService, RemotePlace
 
 from hilbench.errors import BoardFault
@@ -110,11 +111,14 @@ class ShellConnection:
         self._keeper.use(self.target_drivers, driver, patience)
 
     def hand_over(self) -> LabgridCommands:
-        """Ends the link, and gives its driver, still logged in, to a person. Nothing is typed after them."""
-        self.link.close()
-        self._keeper.link = None
-        assert self._keeper.driver is not None
-        return self._keeper.driver
+        """Gives the link's driver, still logged in, to a person. Nothing is typed after them."""
+        link, driver = self.link, self._keeper.driver
+        assert driver is not None
+        # Over SSH the link stays: as its shell ended, Dropbear would close the person's opening channel.
+        if not isinstance(driver, SSHDriver):
+            link.close()
+            self._keeper.link = None
+        return driver
 
     def reactivate_drivers(self) -> None:
         """Those that a recovery deactivated: a fixture may hold one, and expect it to be active."""

@@ -56,8 +56,8 @@ def test_a_shell_opens_on_the_named_place_of_a_pool(runs, services):
     runs.place(dut=services.target(None, tags={"board": "bench"}))
     status, output = runs.hilbench("shell", "--lg-env=place.yaml")
     assert (status, "choose one board with --hil-board: bench-0, bench-1" in output) == (2, True)
-    _, output = runs.hilbench("shell", "--lg-env=place.yaml", "--hil-board=bench-1")
-    assert "dut (bench-1) is locked until you leave its shell" in output
+    status, output = runs.hilbench("shell", "--lg-env=place.yaml", "--hil-board=bench-1")
+    assert (status, "dut (bench-1) is locked until you leave its shell" in output) == (0, True)
     status, output = runs.hilbench("shell", "--lg-env=place.yaml", "--hil-board=bench-2")
     assert (status, "has no such board" in output) == (2, True)
 
