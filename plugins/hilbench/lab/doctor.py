@@ -119,6 +119,8 @@ def _fifo(board: Board) -> Iterator[Diagnosis]:
             " real-time share; run `sysctl -w kernel.sched_rt_runtime_us=-1` on the board, and put that in"
             " /etc/sysctl.d"
         )
+        if board.virtual_advice:  # a virtual board's root may be an ordinary user of the host
+            remedy = f"{board.virtual_advice} If that does not help: {remedy}"
     else:
         remedy = board.virtual_advice or "root lacks CAP_SYS_NICE, as in a container; grant it"
     yield Diagnosis("FAULT", "SCHED_FIFO", f"refused: {remedy}")

@@ -25,9 +25,10 @@ _HOST_ETC = (
 )
 
 _HOW_TO_GET_FIFO = (
-    "This virtual board has the rights of the user who runs pytest: use `make demo`, which raises them "
-    "with sudo, or add the lines `USER - rtprio 99` and `USER - memlock unlimited`, with your user name, "
-    "to /etc/security/limits.conf on the host and log in again."
+    "This virtual board has the rights of the user who runs pytest: raise them for your shell with "
+    "`sudo prlimit --pid $$ --rtprio=99 --memlock=unlimited`, or add the lines `USER - rtprio 99` and "
+    "`USER - memlock unlimited`, with your user name, to /etc/security/limits.conf on the host and log in "
+    "again."
 )
 _FIFO_TURNED_OFF = "This virtual board has `realtime: false`: remove that from its place file."
 

@@ -48,7 +48,7 @@ def test_each_fault_comes_with_its_remedy(tmp_path, monkeypatch):
     )
     found = faults(output)
     assert (status, list(found)) == (1, ["boot", "link", "SCHED_FIFO", "stress", "heat"])
-    assert "sched_rt_runtime_us=-1" in found["SCHED_FIFO"]
+    assert found["SCHED_FIFO"].index("realtime: false") < found["SCHED_FIFO"].index("sched_rt_runtime_us=-1")
     assert "hilbench bundle" in found["stress"]
 
 
