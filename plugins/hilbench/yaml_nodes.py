@@ -1,6 +1,7 @@
 """YAML as nodes, within limits. Each YAML file that a user writes passes through here first."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,10 @@ MAX_CHARACTERS = 16 * MAX_BYTES
 MAX_KEYS = 5000
 """In one mapping, since labgrid compares each key with every other."""
 
+OTHER_SPACES = "\xa0\u3000"
+"""A web page or a Chinese keyboard gives these. They look like spaces, but YAML takes them for letters."""
+
+_LONGEST_LINE = 500
 _TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
@@ -92,22 +97,49 @@ def compose(text: str, most_nodes: int = MAX_NODES) -> yaml.Node | None:
     return _ExactLoader(text, most_nodes).get_single_node()
 
 
-def require_within_limits(text: str, name: object, most_nodes: int = MAX_NODES) -> None:
-    """For a file that another loader reads next. Its other mistakes are left to that loader."""
+def require_within_limits(text: str, name: object, most_nodes: int = MAX_NODES) -> yaml.Node | None:
+    """For a file that another loader reads next. Its other mistakes give None, and are left to that one."""
     try:
-        _check_expanded(compose(text, most_nodes))
+        root = compose(text, most_nodes)
+        _check_expanded(root)
     except _BeyondLimits as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{name}:{line}: {error.problem}; simplify the file, or split it") from None
     except (yaml.YAMLError, ValueError, OverflowError):
-        pass
+        return None
+    return root
+
+
+def keys_in(node: yaml.Node) -> Iterator[yaml.ScalarNode]:
+    """At every depth. The node must be within the limits."""
+    if isinstance(node, yaml.MappingNode):
+        yield from (key for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+    for child in _children(node):
+        yield from keys_in(child)
+
+
+def content_of(source: str, line: int) -> str:
+    """The start of that line, without its comment."""
+    return "".join(source.split("\n")[line - 1 : line]).partition("#")[0][:_LONGEST_LINE]
+
+
+def hint_for(text: str) -> str:
+    """The end of a message about a line, if it has one of the usual slips."""
+    if re.search("[：，｛｝]", text):
+        return "; YAML needs the ASCII forms of : , { and }, and a space after the colon"
+    if text.startswith("```"):
+        return "; remove the Markdown fence"
+    if "\t" in text:
+        return "; use spaces, not tabs"
+    if re.search(f"[{OTHER_SPACES}]", text):
+        return "; replace the no-break or full-width spaces with plain ones"
+    return ""
 
 
 def _is_disputed(text: str) -> bool:
-    """libyaml and PyYAML read these differently: a tab, a tag, and a comment right after | or >."""
-    return "\t" in text or any(
-        re.search(each, text) for each in (r"!(?<!\w!)(?!template )", r"#(?<=[-+|>0-9]#)")
-    )
+    """libyaml and PyYAML read these differently: a tab, a later BOM, a tag, a comment right after | or >."""
+    patterns = (r"!(?<!\w!)(?!template )", r"#(?<=[-+|>0-9]#)")
+    return "\t" in text or "\ufeff" in text[1:] or any(re.search(each, text) for each in patterns)
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:

@@ -9,7 +9,7 @@ import yaml
 from hilbench.errors import HilbenchError, InputError
 from hilbench.measurement.spelling import suggest
 from hilbench.measurement.text import decode
-from hilbench.yaml_nodes import MAX_BYTES, compose
+from hilbench.yaml_nodes import MAX_BYTES, OTHER_SPACES, compose, content_of, hint_for
 
 MAX_TEXT = 500
 
@@ -37,23 +37,17 @@ class Document:
             if len(data) > MAX_BYTES:
                 raise InputError(f"a budget file is at most {MAX_BYTES // 2**20} MiB; split it by folder")
             # YAML takes these for line ends, so the rest of a comment would become content.
-            return re.sub("[\x85\u2028\u2029\xa0\u3000]", " ", decode(data))
+            return re.sub(f"[\x85\u2028\u2029{OTHER_SPACES}]", " ", decode(data))
         except OSError as error:
             raise InputError(f"{self.name}: cannot be read: {error.strerror}") from None
         except HilbenchError as error:
             raise InputError(f"{self.name}: {error}") from None
 
     def _hint(self, line: int) -> str:
-        text = "".join(self._source.split("\n")[line - 1 : line]).partition("#")[0][:MAX_TEXT]
-        if re.search("[：，｛｝]", text):
-            return "; YAML needs the ASCII forms of : , { and }, and a space after the colon"
-        if text.startswith("```"):
-            return "; remove the Markdown fence"
-        if "\t" in text:
-            return "; use spaces, not tabs"
-        if re.search(r"\[.*\w\[", text):
+        text = content_of(self._source, line)
+        if not hint_for(text) and re.search(r"\[.*\w\[", text):
             return "; inside [...], put a limit that has brackets in quotes"
-        return ""
+        return hint_for(text)
 
     def origin(self, node: yaml.Node) -> str:
         return f"{self.name}:{node.start_mark.line + 1}"

@@ -55,6 +55,7 @@ def test_a_place_or_parameter_file_is_refused_with_its_line(write, kind):
         ("#" * 2**20, "at most 1 MiB"),
         (f"a: !template {'$LG_LONG' * 200}", "templates expand to more than 16 MiB"),
         ("    options: {tags: {board: x}, slots: 10000000000}", "'slots' is at most 1000"),
+        ("\ufeff# a: " + "[" * 5000, "nested more than 20 deep"),  # only libyaml takes it for a comment
         ("a: 2024-13-45", "month must be"),
         ("a: !!bool maybe", "not a labgrid environment file"),
     ],

@@ -84,6 +84,11 @@ def test_listing_the_fixtures_needs_no_place(project):
         ("targets: {main: {options: {peer: typo}}}", "cannot be 'typo'"),
         ("targets: {main: {options: {os: 22.10}}}", "in quotes"),
         ("targets: [", "Error in configuration file"),
+        ("targets:\nmain: {}", "has no targets"),
+        ("targets: [main]", "has no targets"),
+        ("targets: {main: }", "target main is not laid out"),
+        ("targets: {main: {features: }}", "'features' of target main"),
+        ("features:\ntargets: {main: {}}", "'features' of the file"),
     ],
 )
 def test_an_unusable_place_file_exits_4(project, text, message):
