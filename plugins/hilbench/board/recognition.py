@@ -4,12 +4,14 @@ import hashlib
 import re
 import shlex
 import struct
+import tempfile
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hilbench.board.shell import BoardShell
 from hilbench.errors import InputError
+from hilbench.link import transfer
 from hilbench.target.systems import Expectation
 
 _ALGORITHMS = {32: "md5", 64: "sha256"}
@@ -57,5 +59,15 @@ def _digest(board: BoardShell, path: str, algorithm: str) -> str:
     quoted = shlex.quote(path)
     reply = board.link.run(f"[ -f {quoted} ] || exit 1; {algorithm}sum <{quoted}", 600)
     if reply.status == 127:  # openEuler's BusyBox has no sha256sum
-        return hashlib.new(algorithm, board.link.run(f"cat <{quoted}", 600).stdout).hexdigest()
+        return _digest_on_host(board, path, algorithm)
     return reply.stdout.decode().partition(" ")[0]
+
+
+def _digest_on_host(board: BoardShell, path: str, algorithm: str) -> str:
+    """The file is copied, since an image may be larger than the limit on a command's output."""
+    digest = hashlib.new(algorithm)
+    with tempfile.NamedTemporaryFile() as copy:
+        transfer.download(board.link, path, Path(copy.name))
+        while piece := copy.read(2**20):
+            digest.update(piece)
+    return digest.hexdigest()

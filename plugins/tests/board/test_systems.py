@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import pytest
 
 from hilbench import InputError, InvalidMeasurement
+from hilbench.board.recognition import differences
 from hilbench.target.options import Options
+from hilbench.target.systems import Expectation
 from support import vendors
 from support.lab import open_lab
 from support.places import SERIAL_ONLY, target
@@ -98,6 +100,16 @@ def test_a_candidate_is_installed_once_and_proven(tmp_path):
     ) as take:
         assert [take("mr").fingerprint.os for _ in range(2)] == ["mr", "mr"]
     assert (tmp_path / "installs").read_text() == "dut\n"
+
+
+def test_a_file_beyond_the_output_limit_is_hashed_on_a_board_without_sha256sum(tmp_path, monkeypatch):
+    monkeypatch.setenv("HILBENCH_MAX_OUTPUT", "1 MiB")
+    with open_lab(tmp_path, dut=target(hide=["sha256sum"])) as lab:
+        board = lab.take("dut")
+        board.run("! command -v sha256sum && head -c 5000000 /dev/zero >/tmp/Image")
+        for size, wrong in (5_000_000, 0), (4_999_999, 1):
+            expect = Expectation(files={"/tmp/Image": hashlib.sha256(bytes(size)).hexdigest()})
+            assert len(list(differences(board, expect, tmp_path))) == wrong
 
 
 @pytest.mark.parametrize(

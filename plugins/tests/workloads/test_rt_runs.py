@@ -109,6 +109,14 @@ def test_text_is_read_where_the_help_offers_no_json(tmp_path, workload):
     assert result.measurement.notes == ()
 
 
+def test_the_text_of_a_wide_histogram_may_pass_the_output_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("HILBENCH_MAX_OUTPUT", "1 MiB")
+    script = '[ "$1" = --help ] || exec $real "$@"\n$real --help | grep -v -- --json'
+    with board_with_wrapper(tmp_path, "cyclictest", script) as board:
+        result = board.measure(Cyclictest(duration="1 s", interval="10 ms", threads=2, histogram="100 ms"))
+    assert result["latency.count"].value > 100
+
+
 @pytest.mark.parametrize(
     "workload",
     [

@@ -1,6 +1,7 @@
 """cyclictest: how late a real-time thread wakes from a periodic sleep."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hilbench.measurement.measurement import Check, Measurement
 from hilbench.workloads.base import Needs
@@ -20,6 +21,9 @@ from hilbench.workloads.rt.program import (
 from hilbench.workloads.settings import Count, Priority, whole
 from hilbench.workloads.site import Site
 from hilbench.workloads.thread_span import Placement, listed
+
+_COLUMN_BYTES = 7
+"""In the text of a histogram, where each bucket has a row, and each thread a column."""
 
 
 class Cyclictest(LoopingProgram):
@@ -50,6 +54,7 @@ class Cyclictest(LoopingProgram):
         tool = board.tool(self.tool)
         cpus = choose_cpus(board, self.cpu, self.threads or 1)
         threads = self.threads or len(cpus)
+        buckets = min(histogram_buckets(self.histogram, needs), MAX_BUCKETS)
         # Values are attached because -t and -a also stand alone. -a, because some versions undo taskset.
         options = [
             f"-t{threads}",
@@ -58,7 +63,7 @@ class Cyclictest(LoopingProgram):
             "--policy=fifo",
             f"-i{whole(self.interval, 'us')}",
             "-d0",
-            f"-h{min(histogram_buckets(self.histogram, needs), MAX_BUCKETS)}",
+            f"-h{buckets}",
             self._length(),
         ]
         if self.lock_memory:
@@ -75,7 +80,10 @@ class Cyclictest(LoopingProgram):
                 options.append("--notrace")
             if needs.traced and tool.supports("--tracemark"):
                 options.append("--tracemark")
-        return self._plan(self._job(tool, cpus, options), threads, distribution=True, stops_itself=True)
+        job = self._job(tool, cpus, options)
+        if not tool.supports("--json"):
+            job = replace(job, extra_output=buckets * (1 + threads) * _COLUMN_BYTES)
+        return self._plan(job, threads, distribution=True, stops_itself=True)
 
     def placements(self, cpus: Sequence[int]) -> list[Placement]:
         return [pinned(cpus[index % len(cpus)], self.priority) for index in range(self.threads or len(cpus))]
