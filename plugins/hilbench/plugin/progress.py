@@ -12,7 +12,9 @@ CHANNEL = "hilbench_channel"
 
 def write_wrapped(terminal: "pytest.TerminalReporter", text: str, **markup: bool) -> None:
     """One line of text, in as many lines as the terminal's width asks."""
-    for line in wrap(text, terminal.config.get_terminal_writer().fullwidth):
+    words, width = text.lstrip(" "), terminal.config.get_terminal_writer().fullwidth
+    indent = text.removesuffix(words)
+    for line in wrap(words, width, indent, f"{indent}  "):
         terminal.write_line(line, **markup)
 
 

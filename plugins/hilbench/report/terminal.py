@@ -22,8 +22,8 @@ _MANY = 12
 """So many show their tightest limit. Of more, only those that are closest to a limit are shown."""
 _CLOSEST = 10
 _MOST_NAMED = 3
-_ALWAYS_SHOWN = re.compile(rf"{UNPROVEN}|{RECORDED}|{FALLBACK}|\bsimulated\b|^warning\b", re.IGNORECASE)
-"""Notes that change what a pass means."""
+_ALWAYS_SHOWN = re.compile(rf"{UNPROVEN}|{RECORDED}|{FALLBACK}|\bsimulated\b|\bwarning\b", re.IGNORECASE)
+"""Notes that change what a pass means. A window or a side of a comparison may be named before them."""
 
 
 class _Test(NamedTuple):
@@ -151,7 +151,7 @@ def _grouped_notes(tests: Sequence[_Test], name_all: bool) -> list[str]:
         names = {subject: ", ".join(filter(None, dict.fromkeys(own))) for subject, own in subjects.items()}
         shared, *others = set(names.values())
         labelled = [(f"{test} ({own})" if others and own else test, b) for (test, b), own in names.items()]
-        who = _named(labelled, name_all or text.startswith(UNPROVEN))
+        who = _named(labelled, name_all or UNPROVEN in text)
         lines.append(f"{who}: {text}" if others or not shared else f"{who}: {shared}: {text}")
     return lines
 

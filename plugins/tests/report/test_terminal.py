@@ -1,6 +1,7 @@
 """The summary at the end of a run: its order, what it leaves out, and its width."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,7 @@ from hilbench.budget.limit import parse_limit
 from hilbench.measurement.catalogue import UNPROVEN
 from hilbench.measurement.measurement import Unobserved
 from hilbench.measurement.record import RECORDED
+from hilbench.plugin.progress import write_wrapped
 from hilbench.report.judged_test import EXPLAIN_HINT, FALLBACK, MEASURE_ONLY, VIRTUAL, JudgedTest
 from hilbench.report.terminal import Table
 from support.accounts import account, record
@@ -88,6 +90,13 @@ def test_the_brief_form_keeps_all_that_changes_what_a_pass_means():
     assert "test_general on sim: the winner is 12" in shown([*passes(30), *least_tight], verbose=True)
 
 
+@pytest.mark.parametrize("prefix", ["base: ", "in window 3: "])
+def test_the_brief_form_keeps_them_for_one_side_or_one_window_too(prefix):
+    notes = [f"{prefix}Warning: /scan was silent", f"{prefix}{UNPROVEN}: no trace"]
+    lines = shown([*passes(30), *(judged(f"test_{n}", 1, notes) for n in "abcd")])
+    assert lines[-2:] == [f"4 tests on dut: {notes[0]}", f"test_a, test_b, test_c, test_d on dut: {notes[1]}"]
+
+
 def test_figures_that_were_only_measured_are_all_shown():
     tests = [
         JudgedTest(
@@ -133,6 +142,15 @@ def test_it_fits_the_width_and_loses_nothing(width):
     for text in (name, late.cause, VIRTUAL, "a long note " * 20):
         assert "".join(text.split()) in "".join("".join(lines).split())
     assert not any(re.match(r" *(us|ms|%)\b", line) or line.endswith("<") for line in lines)
+
+
+def test_a_wrapped_item_of_a_list_keeps_its_indent():
+    lines = []
+    config = SimpleNamespace(get_terminal_writer=lambda: SimpleNamespace(fullwidth=20))
+    write_wrapped(
+        SimpleNamespace(config=config, write_line=lines.append), "  tests/test_long.py::test_it on dut"
+    )
+    assert lines == ["  tests/test_long.py::test_it", "    on dut"]
 
 
 CHINESE = """
