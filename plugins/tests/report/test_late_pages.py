@@ -60,3 +60,12 @@ def test_plots_and_trends_wait_for_the_report_command_and_nothing_slow_is_import
     assert "There is no trend" not in finished.fields["descriptionHtml"]
     assert {"latency histogram", "trend"} <= {each["name"] for each in finished.fields["attachments"]}
     assert PendingPages.left_in(results) == []
+
+
+def test_results_that_moved_with_their_history_still_get_their_trends(project):
+    project.write("test_it.py", ONE_TEST)
+    assert project.run("--hil-reports=out", "--hil-history=out/history.db").status == 0
+    results = (project.folder / "out").rename(project.folder / "downloaded") / "allure-results"
+    assert [finish(each) for each in PendingPages.left_in(results)] == [[]]
+    (finished,) = results_in(results)
+    assert "trend" in {each["name"] for each in finished.fields["attachments"]}

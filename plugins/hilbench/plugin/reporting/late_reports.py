@@ -146,7 +146,7 @@ class LateReports:
 
         facts, texts = self._pending_pages.facts, map(self._pending_pages.read, self._pending_pages.tickets())
         tests = map(JudgedTest.model_validate_json, filter(None, texts))
-        with closing(Past(facts.get("history"))) as past:
+        with closing(Past(self._pending_pages.history)) as past:
             text = summary(tests, past, facts, list(self._remarks()), self._skipped)
         for path in self._summaries:
             with path.open("a" if is_step_summary(path) else "w", encoding="utf-8", errors="replace") as file:

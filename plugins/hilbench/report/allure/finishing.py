@@ -30,7 +30,7 @@ _MOST_TESTS_COMPARED = 24
 
 def finish(pending_pages: PendingPages, deadline: float = math.inf) -> list[str]:
     """Returns what is missing. After the monotonic `deadline`, pages get no plots until a second call."""
-    with closing(Past(pending_pages.facts.get("history"))) as past, warnings.catch_warnings():
+    with closing(Past(pending_pages.history)) as past, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Matplotlib's, about letters that its font lacks
         finisher = _Finisher(pending_pages, past, deadline)
         gc.freeze()  # so that the collection after each page is quick

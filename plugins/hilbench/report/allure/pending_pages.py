@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,7 @@ LACKS_LABEL = "hilbench.lacks"
 
 _PREFIX = "hilbench-backlog-"
 _FACTS = "facts.json"
+_NEARBY = "history_from_results"
 
 
 class PendingPages:
@@ -38,7 +40,18 @@ class PendingPages:
         path = self.folder / _FACTS
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
+    @property
+    def history(self) -> str | None:
+        """Its path. It may have moved together with the results, as in a CI job's artifacts."""
+        facts = self.facts
+        if (path := facts.get("history")) and not Path(path).exists() and _NEARBY in facts:
+            moved = self.results.resolve() / facts[_NEARBY]
+            return str(moved.resolve()) if moved.exists() else path
+        return path
+
     def describe(self, **facts: str) -> None:
+        if history := facts.get("history"):
+            facts[_NEARBY] = os.path.relpath(Path(history).resolve(), self.results.resolve())
         self._write(_FACTS, json.dumps(facts))
 
     def ticket(self, nodeid: str) -> str:
