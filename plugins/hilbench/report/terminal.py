@@ -22,6 +22,8 @@ _MANY = 12
 """So many show their tightest limit. Of more, only those that are closest to a limit are shown."""
 _CLOSEST = 10
 _MOST_NAMED = 3
+_LONG_ADVICE = 160
+"""Characters after a cause's first sentence. More are printed once, however many causes end in them."""
 _ALWAYS_SHOWN = re.compile(rf"{UNPROVEN}|{RECORDED}|{FALLBACK}|\bsimulated\b|\bwarning\b", re.IGNORECASE)
 """Notes that change what a pass means. A window or a side of a comparison may be named before them."""
 
@@ -124,11 +126,17 @@ def _causes(tests: Sequence[_Test], width: int) -> list[Line]:
     alike: dict[tuple[tuple[str, ...], str], list[tuple[str, str]]] = {}
     for test in tests:
         alike.setdefault((test.cause, test.label), []).append((test.name, test.board))
-    return [
-        line
-        for (cause, label), subjects in alike.items()
-        for line in _wrapped([f"{_named(subjects, name_all=True)}: {text}" for text in cause], width, label)
-    ]
+    lines: list[Line] = []
+    advised: dict[str, str] = {}
+    for (cause, label), subjects in alike.items():
+        who = _named(subjects, name_all=True)
+        for text in cause:
+            finding, _, advice = text.partition(". ")
+            shown = f"{finding}. The rest is as for {advised[advice]}." if advice in advised else text
+            if len(advice) > _LONG_ADVICE:
+                advised.setdefault(advice, _named(subjects[:1], name_all=True))
+            lines += _wrapped([f"{who}: {shown}"], width, label)
+    return lines
 
 
 def _green_notes(measured: Sequence[_Test], passed: Sequence[_Test], verbose: bool) -> list[str]:

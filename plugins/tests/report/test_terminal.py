@@ -119,6 +119,20 @@ def test_a_repeated_note_is_shown_once_with_exactly_what_it_is_about():
     assert shown(passes(4, notes=["same"]), verbose=True)[-1] == "test_1, test_2, test_3, test_4 on dut: same"
 
 
+def test_long_advice_is_shown_once_and_each_finding_stays():
+    advice = "Raise the limit. " * 10
+    causes = {"a": f"a was refused. {advice}", "b": f"b was refused. {advice}", "c": f"c ended. {advice}Now."}
+    lines = shown(
+        JudgedTest(test=f"test_{n}", board="dut", verdict="invalid", cause=cause)
+        for n, cause in causes.items()
+    )
+    assert [line for line in lines if ": " in line] == [
+        f"test_a on dut: {causes['a']}",
+        "test_b on dut: b was refused. The rest is as for test_a on dut.",
+        f"test_c on dut: {causes['c']}",
+    ]
+
+
 def test_a_repeated_cause_or_hint_is_shown_once():
     lost = [JudgedTest(test=f"test_{n}", board="dut", verdict="invalid", cause="no login") for n in "abcd"]
     late = [judged(f"test_{n}", n, cause=f"{n} us is late\n{EXPLAIN_HINT}") for n in (200, 300)]
