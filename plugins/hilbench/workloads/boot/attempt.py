@@ -112,7 +112,7 @@ class Stopwatch:
             time.sleep(_PAUSE)
         attempt.failure = (
             f"`{command}` had not succeeded after {self.timeout:g} s{_last_words(done)};"
-            " mend that, or raise Boot's timeout"
+            " fix that, or raise Boot's timeout"
         )
         return None
 
