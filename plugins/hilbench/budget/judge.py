@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from hilbench.budget import evidence
+from hilbench.budget.boot_blame import longest_stage
 from hilbench.budget.change import KnownChange, as_quantity, describe
 from hilbench.budget.comparison import Comparison
 from hilbench.budget.judgement import Finding, Judgement, Verdict
@@ -98,8 +99,9 @@ def _finding(
         return _describe(limit, "invalid", f"{name} cannot be held to the limit {condition}: {error}")
     comparison = Comparison(limit, reading, target, unit, bound)
     verdict, remark = comparison.outcome()
-    if verdict == "fail" and (cause := blame(measurement.flow, limit.metric, reading.span.low)):
-        remark += f"; {cause}"
+    if verdict == "fail":
+        cause = blame(measurement.flow, limit.metric, reading.span.low)
+        remark = "; ".join(filter(None, (remark, cause, longest_stage(measurement.values, name))))
     return _describe(
         limit,
         verdict,
