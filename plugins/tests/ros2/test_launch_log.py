@@ -1,4 +1,4 @@
-"""Deaths in the log of `ros2 launch`."""
+"""Deaths in the log of `ros2 launch`, and the end of a node's log."""
 
 from types import SimpleNamespace
 
@@ -8,6 +8,7 @@ from hilbench.errors import SoftwareCrash
 from hilbench.workloads.outcome import JobOutcome, Window
 from hilbench.workloads.plan import Job
 from hilbench.workloads.ros2.launch_log import all_alive, require_no_crash
+from hilbench.workloads.ros2.own_nodes.blame import Logs
 
 STARTED = "[INFO] [container-1]: process started with pid [7]\n[container-1] no tensor\n"
 DIED = "[ERROR] [container-1]: process has died [pid 7, exit code %d, cmd 'container'].\n"
@@ -45,3 +46,12 @@ def test_a_launch_test_may_stop_its_processes_but_they_may_not_crash():
     require_no_crash(launch(DIED % -9 + SHUTDOWN + DIED % -11))
     with pytest.raises(SoftwareCrash, match="container died of SIGSEGV: no tensor"):
         require_no_crash(launch(DIED % -11 + SHUTDOWN))
+
+
+@pytest.mark.parametrize("stop", ["KeyboardInterrupt", "rclpy.executors.ExternalShutdownException"])
+def test_the_end_of_a_log_leaves_out_what_the_stop_caused(stop):
+    frames = ["Traceback (most recent call last):", *['  File "node.py", line 9'] * 4]
+    own = [*frames, "ValueError: no frame", "still waiting"]
+    log = "\n".join([*own, *frames, stop, "During handling:", *frames, "RCLError: already shut down"])
+    job = SimpleNamespace(text=lambda name="stdout": log if name == "stderr" else "")
+    assert Logs({"node": job}, []).of([]) == ["\n    ".join(["The log of node ends:", *own])]

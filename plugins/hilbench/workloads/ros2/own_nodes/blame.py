@@ -1,5 +1,6 @@
 """Invalid results that the nodes under test caused themselves, with the end of their logs."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from hilbench.workloads.ros2.process_monitor import Sighting
 
 _LINES = 10
 _LINE_LENGTH = 300
+_STOPPED = re.compile(r"\b(KeyboardInterrupt|ExternalShutdownException)$")
 
 
 class NodeFault(SoftwareCrash):
@@ -29,7 +31,7 @@ class Logs:
             nodes = sorted({end.node for end in ends if end.is_in(process)})
             if nodes and process.job in self.jobs:
                 job = self.jobs[process.job]
-                lines = launch_log.lines_of(job, process.pid) or _lines(job)
+                lines = _before_stop(launch_log.lines_of(job, process.pid)) or _lines(job)
                 tails[f"{' and '.join(nodes)} ({process.job})"] = lines
         return [
             _tail(title, lines)
@@ -53,7 +55,19 @@ def require_no_node_fault(graph: Graph, failing: Sequence[str], faults: Sequence
 
 
 def _lines(job: JobOutcome) -> list[str]:
-    return [line for stream in ("stdout", "stderr") for line in job.text(stream).splitlines()[-_LINES:]]
+    streams = (_before_stop(job.text(stream).splitlines()) for stream in ("stdout", "stderr"))
+    return [line for lines in streams for line in lines[-_LINES:]]
+
+
+def _before_stop(lines: list[str]) -> list[str]:
+    """A Python node prints a traceback when hilbench stops it, which would hide its last words."""
+    start = None
+    for number, line in enumerate(lines):
+        if line.endswith("Traceback (most recent call last):"):
+            start = number
+        elif start is not None and _STOPPED.search(line):
+            return lines[:start]
+    return lines
 
 
 def _tail(title: str, lines: Sequence[str]) -> str:
