@@ -7,6 +7,9 @@ from hilbench.measurement.quantity import Quantity, exactly
 from hilbench.measurement.scaling import suited
 from hilbench.text import count
 
+FIND_IT = "; find it with:"
+"""What follows is a command, up to the end of the line."""
+
 
 def ungated_headline(metrics: int) -> str:
     return f"{count(metrics, 'metric')} not gated"

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from hilbench.history.wording import FIND_IT
 from hilbench.measurement.catalogue import UNPROVEN
 from hilbench.measurement.record import RECORDED
 from hilbench.report import unobserved
 from hilbench.report.judged_test import EXPLAIN_HINT, FALLBACK, JudgedTest, titled
 from hilbench.report.rows import Row, rows, tightest_row
-from hilbench.text import UNLIMITED, column_widths, columns, count, wrap
+from hilbench.text import UNLIMITED, column_widths, columns, count, printable, wrap
 
 Line = tuple[str, str]
 """Its text, and the verdict that should colour it."""
@@ -130,12 +131,15 @@ def _causes(tests: Sequence[_Test], width: int) -> list[Line]:
     advised: dict[str, str] = {}
     for (cause, label), subjects in alike.items():
         who = _named(subjects, name_all=True)
-        for text in cause:
+        for line in cause:
+            text, find_it, command = line.partition(FIND_IT)
             finding, _, advice = text.partition(". ")
             shown = f"{finding}. The rest is as for {advised[advice]}." if advice in advised else text
             if len(advice) > _LONG_ADVICE:
                 advised.setdefault(advice, _named(subjects[:1], name_all=True))
-            lines += _wrapped([f"{who}: {shown}"], width, label)
+            lines += _wrapped([f"{who}: {shown}{find_it}"], width, label)
+            if command:  # not wrapped, so that it can be copied
+                lines.append((f" {printable(command)}", label))
     return lines
 
 

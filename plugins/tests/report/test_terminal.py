@@ -7,6 +7,7 @@ import pytest
 
 from hilbench.budget.judge import judge
 from hilbench.budget.limit import parse_limit
+from hilbench.history.wording import FIND_IT
 from hilbench.measurement.catalogue import UNPROVEN
 from hilbench.measurement.measurement import Unobserved
 from hilbench.measurement.record import RECORDED
@@ -131,6 +132,12 @@ def test_long_advice_is_shown_once_and_each_finding_stays():
         "test_b on dut: b was refused. The rest is as for test_a on dut.",
         f"test_c on dut: {causes['c']}",
     ]
+
+
+def test_a_command_to_copy_stays_on_one_line():
+    command = "hilbench bisect 1a2b3c4d 9f8e7d6c --metric latency.max -- --lg-env places/lab.yaml -k late"
+    lines = shown([judged("test_late", 200, cause=f"it regressed{FIND_IT} {command}")], width=60)
+    assert lines[-2:] == ["test_late on dut: it regressed; find it with:", f"  {command}"]
 
 
 def test_a_repeated_cause_or_hint_is_shown_once():

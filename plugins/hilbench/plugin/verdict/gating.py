@@ -14,6 +14,7 @@ from hilbench.history.regression.onset import bisect_command
 from hilbench.history.renames import subject_of
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
+from hilbench.history.wording import FIND_IT
 from hilbench.measurement.record import Record
 from hilbench.measurement.spelling import nearest, suggest
 from hilbench.plugin.collection import selection
@@ -52,11 +53,7 @@ def drifts(
 
 def _with_advice(drift: Drift, item: pytest.Item) -> Drift:
     command = drift.since and bisect_command(drift.since, drift.metric, rerun.command(item))
-    return (
-        drift.model_copy(update={"message": f"{drift.message}; find it with: {command}"})
-        if command
-        else drift
-    )
+    return drift.model_copy(update={"message": f"{drift.message}{FIND_IT} {command}"}) if command else drift
 
 
 def _branch_slip(config: pytest.Config, history: History | None) -> str:
