@@ -72,7 +72,7 @@ class Onset(Model):
 class Drift(Model):
     """How one metric fared against its history."""
 
-    status: Literal["steady", "regression", "too-short", "unknown-branch"]
+    status: Literal["steady", "regression", "too-short", "too-noisy", "unknown-branch"]
     metric: str
     value: Quantity
     runs: int

@@ -86,7 +86,9 @@ class JudgedTest(Model):
     def notes(self) -> list[str]:
         notes = [titled(record, note) for record in self.records for note in record.measurement.notes]
         notes += [f"{FALLBACK} ({j.entry})" for j in self.judgements if j.fallback]
-        notes += [d.message for j in self.judgements for d in j.drifts if d.status == "too-short"]
+        notes += [
+            d.message for j in self.judgements for d in j.drifts if d.status in ("too-short", "too-noisy")
+        ]
         if self.expected:
             notes += [f"{WAIVED if self.waived else 'expected to fail (xfail)'}, so it does not fail the run"]
         notes += [f"warning: {warning}" for warning in self.warnings]

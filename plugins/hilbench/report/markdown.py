@@ -35,6 +35,11 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)
 # The word joiner keeps a name from becoming a mention.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8288;"})
 _PLURALS = {CRASH: f"{CRASH}es", **{kind: f"{kind}s" for kind in (REGRESSION, INVALID, LAB_FAULT)}}
+_GATE_GAPS = {
+    "too-short": "Too little history: {} of the metrics are not gated yet.",
+    "too-noisy": "Too noisy to tell: {} of the metrics are far worse than before.",
+    "blunt": "Noisy or few runs: {} of the metrics would fail only if far worse.",
+}
 _CAVEATS = {
     VIRTUAL: "Figures from a board marked *virtual* describe the host, not any hardware.",
     MEASURE_ONLY: "`--hil-measure-only`: nothing was judged against a budget.",
@@ -88,6 +93,7 @@ def summary(
         ungated = [drift for drift in drifts if not drift.is_gated]
         slips += [drift.message for drift in ungated if drift.status == "unknown-branch"]
         counts.update(ungated=len(ungated), blunt=len(blunt))
+        counts.update(drift.status for drift in ungated)
         for note in (*judged.notes, *blunt):
             notes.add(f"- On {text(f'{judged.where}, {judged.test}: {note}')}")
     blocks = [_title(counts, remarks), _provenance(facts), *(f"**{text(each)}.**" for each in remarks)]
@@ -96,10 +102,7 @@ def summary(
         blocks.append(f"> Figures in {count(counts[RECORDED], 'test')} were {RECORDED}; the notes name them.")
     if slips:  # one name, so the first tells it all
         blocks.append(f"> Unknown baseline branch: {text(slips[0])}")
-    elif counts["ungated"]:
-        blocks.append(f"> Too little history: {counts['ungated']} of the metrics are not gated yet.")
-    if counts["blunt"]:
-        blocks.append(f"> Noisy or few runs: {counts['blunt']} of the metrics would fail only if far worse.")
+    blocks += [f"> {words.format(counts[kind])}" for kind, words in _GATE_GAPS.items() if counts[kind]]
     for line in unobserved.lines():
         unobserved_part.add(f"> Not observed: {text(line)}")
     for part in (failures, invalid, waived, unobserved_part):

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from hilbench import BudgetExceeded, InputError, Regression
 from hilbench.budget.files import BudgetFile
 from hilbench.history.regression.gate import parse_rule
+from hilbench.history.regression.gate_summary import GateSummary
 from hilbench.history.store import History
 from hilbench.history.subject import Subject
 from support.history import record_of
@@ -134,6 +137,26 @@ def test_spikes_hide_neither_a_higher_one_nor_a_small_step_that_lasts():
         False,
         True,
     ]
+
+
+def test_a_far_worse_figure_is_never_called_steady(past):
+    for value in (245, 1043, 274, 225, 224, 1188, 288, 226):
+        past.run(value)
+    assert [past.status(value, branch="a") for value in (50, 400, 1818)] == ["steady", "steady", "too-noisy"]
+    assert past.status(1818, changes={"latency.max": 9.0}, branch="a") == "steady"
+    judgement = past.run(1818, branch="a")
+    (drift,) = judgement.ungated
+    assert "far worse, but its history is too noisy to tell a regression: 1818 us against" in drift.message
+    summary = GateSummary()
+    summary.add(json.dumps({"test": "test_it", "judgements": [judgement.model_dump(mode="json")]}))
+    assert (summary.ungated, [line for line, _ in summary.lines(False)]) == (
+        1,
+        [
+            "regression gate: 0 regressed, 0 steady, 0 with too little history,"
+            " 1 far worse but too noisy to tell",
+            f"test_it: {drift.message}",
+        ],
+    )
 
 
 def test_a_gross_change_fails_against_four_noisy_runs():

@@ -62,6 +62,15 @@ def test_an_expected_failure_is_neither_green_nor_among_the_failures():
     assert ("###" in text, "xfail" in text) == (False, True)
 
 
+def test_a_far_worse_figure_that_noise_could_explain_is_in_the_title(tmp_path):
+    past = history.Past(tmp_path / "history.db")
+    judgements = [past.run(value) for value in (60, 140, 80, 120, 300)]
+    text, _ = render(account(record(5)).model_copy(update={"judgements": (judgements[-1],)}))
+    assert text.startswith("## ⚠️ hilbench: 1 passed, 1 metric not gated")
+    assert ("Too noisy to tell: 1 of the metrics" in text, "Too little history" in text) == (True, False)
+    assert "300 us against" in text
+
+
 def test_a_gate_that_is_too_blunt_to_say_much_is_named(tmp_path):
     past = history.Past(tmp_path / "history.db")
     judgements = [past.run(value) for value in (60, 140, 80, 120, 100)]

@@ -26,6 +26,8 @@ from hilbench.measurement.record import Record
 
 _DEPTH = 200
 """How many baseline runs are replayed. Those that failed the gate come on top, however many."""
+_FAR = 2
+"""A figure that is so many times worse is never called steady, even if noise could explain it."""
 
 
 class SavedRecords(Protocol):
@@ -109,7 +111,7 @@ class Gate:
             side = min(worse, key=lambda side: side * (baseline.level - value))
             drift = _with(
                 drift,
-                status="regression" if replay.is_regression(value) else "steady",
+                status=_status(replay, value, worse),
                 baseline=Quantity(value=float(f"{baseline.level:.6g}"), unit=unit),
                 change=(value - baseline.level) / abs(baseline.level) if baseline.level else None,
                 threshold=Quantity(value=float(f"{replay.threshold(side):.6g}"), unit=unit),
@@ -118,10 +120,16 @@ class Gate:
             drift = self._traced(drift, record, replay, past)
         elif not past and self.history and (earlier := self.history.with_other_settings(subject)):
             drift = _with(drift, changed=tuple(differences(earlier, record)))
+        return _with(drift, message=self._message(drift, subject, rule, dirty))
+
+    def _message(self, drift: Drift, subject: Subject, rule: Rule, dirty: int) -> str:
         if drift.is_gated:
-            return _with(drift, message=messages.describe(drift, subject, self.run, self.system))
-        reason = self.branch_slip or messages.too_short(drift, self.run, rule, self.system, dirty)
-        return _with(drift, message=messages.not_gated(drift, subject, reason))
+            return messages.describe(drift, subject, self.run, self.system)
+        if drift.status == "too-noisy":
+            reason = messages.too_noisy(drift, self.run, self.system)
+        else:
+            reason = self.branch_slip or messages.too_short(drift, self.run, rule, self.system, dirty)
+        return messages.not_gated(drift, subject, reason)
 
     def _past(self, subject: Subject, metric: str, unit: str, record: Record) -> Iterator[tuple[Point, bool]]:
         """Valid points of earlier runs, oldest first, each with whether it feeds the baseline."""
@@ -171,6 +179,14 @@ def worse_sides(findings: Sequence[Finding]) -> set[int]:
     if findings and is_latency(findings[0].metric):
         sides.discard(-1)
     return sides
+
+
+def _status(replay: Replay, value: float, worse: set[int]) -> str:
+    if replay.is_regression(value):
+        return "regression"
+    level = replay.baseline.level
+    is_far = level > 0 and not level / _FAR < value < level * _FAR
+    return "too-noisy" if is_far and replay.baseline.side(value) in worse else "steady"
 
 
 def _trailing(series: Sequence[Point], baseline: Baseline, value: float, good: Point | None) -> list[Point]:

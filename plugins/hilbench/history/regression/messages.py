@@ -29,16 +29,16 @@ def too_short(drift: Drift, run: Run, rule: Rule, system: str | None, dirty: int
     return reason
 
 
+def too_noisy(drift: Drift, run: Run, system: str | None) -> str:
+    against = _against(drift, run, system)
+    return f"it is far worse, but its history is too noisy to tell a regression: {against}; {_begins(drift)}"
+
+
 def describe(drift: Drift, subject: Subject, run: Run, system: str | None) -> str:
     """For a metric that was gated."""
-    assert drift.baseline is not None
-    assert drift.threshold is not None
-    what, source = _metric(drift, subject), _source(run, system)
-    change = "" if drift.change is None else f" ({percent(drift.change)})"
-    against = f"{shown(drift.value)} against {shown(drift.baseline)}{change} in {drift.runs} runs {source}"
+    what, against = _metric(drift, subject), _against(drift, run, system)
     if drift.since is None:
-        limit = f"a regression begins at {shown(drift.threshold)}"
-        return printable(f"{what} is steady on {subject.board}: {against}; {limit}")
+        return printable(f"{what} is steady on {subject.board}: {against}; {_begins(drift)}")
     since = drift.since
     onset = "this run" if since.runs == 1 else f"{when(since.started)}, {since.runs} runs in a row"
     commits = f", first bad commit {since.commit}" if since.commit else ""
@@ -50,6 +50,18 @@ def describe(drift: Drift, subject: Subject, run: Run, system: str | None) -> st
     )
     cause = _changed(drift.changed)
     return printable(f"{what} regressed on {subject.board}: {against}; since {onset}{commits}; {cause}")
+
+
+def _against(drift: Drift, run: Run, system: str | None) -> str:
+    assert drift.baseline is not None
+    change = "" if drift.change is None else f" ({percent(drift.change)})"
+    source = _source(run, system)
+    return f"{shown(drift.value)} against {shown(drift.baseline)}{change} in {drift.runs} runs {source}"
+
+
+def _begins(drift: Drift) -> str:
+    assert drift.threshold is not None
+    return f"a regression begins at {shown(drift.threshold)}"
 
 
 def _metric(drift: Drift, subject: Subject) -> str:
