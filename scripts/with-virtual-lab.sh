@@ -13,7 +13,7 @@ has_realtime_limits() {
 if [ "$(id -u)" != 0 ] && ! has_realtime_limits; then
     echo "cyclictest needs SCHED_FIFO and locked memory. Using sudo to raise those two limits for this run alone."
     sudo prlimit --pid $$ --rtprio=99 --memlock=unlimited ||
-        echo "The limits stay as they were, so measurements that need SCHED_FIFO will be invalid." \
+        echo "The limits stay as they were, so the tests that need SCHED_FIFO will not pass." \
             "In a container, start it with --ulimit rtprio=99 --ulimit memlock=-1, or run as root." >&2
 fi
 
