@@ -55,3 +55,28 @@ def test_the_end_of_a_log_leaves_out_what_the_stop_caused(stop):
     log = "\n".join([*own, *frames, stop, "During handling:", *frames, "RCLError: already shut down"])
     job = SimpleNamespace(text=lambda name="stdout": log if name == "stderr" else "")
     assert Logs({"node": job}, []).of([]) == ["\n    ".join(["The log of node ends:", *own])]
+
+
+@pytest.mark.parametrize("label", ["", "[camera-1] "])
+def test_a_node_that_handles_the_stop_keeps_its_own_traceback(label):
+    own = ["Traceback (most recent call last):", '  File "node.py", line 9', "ValueError: no frame"]
+    lines = [label + line for line in (*own, "still waiting", "leaving on KeyboardInterrupt")]
+    assert end_of(lines) == lines
+
+
+def test_the_stop_is_found_among_the_lines_of_other_launched_nodes():
+    lines = [
+        "[camera-1] no frame",
+        "[camera-1] Traceback (most recent call last):",
+        "[planner-2] leaving",
+        '[camera-1]   File "node.py", line 9',
+        "[planner-2] Traceback (most recent call last):",
+        "[camera-1] KeyboardInterrupt",
+    ]
+    assert end_of(lines) == lines[:1]
+
+
+def end_of(lines):
+    job = SimpleNamespace(text=lambda name="stdout": "\n".join(lines) if name == "stdout" else "")
+    (tail,) = Logs({"node": job}, []).of([])
+    return tail.split("\n    ")[1:]

@@ -12,6 +12,7 @@ from hilbench.workloads.ros2.process_monitor import Sighting
 
 _LINES = 10
 _LINE_LENGTH = 300
+_LAUNCH_LABEL = re.compile(r"\[[^\s\[\]]+-\d+\] ")
 _STOPPED = re.compile(r"\b(KeyboardInterrupt|ExternalShutdownException)$")
 
 
@@ -61,12 +62,16 @@ def _lines(job: JobOutcome) -> list[str]:
 
 def _before_stop(lines: list[str]) -> list[str]:
     """A Python node prints a traceback when hilbench stops it, which would hide its last words."""
-    start = None
+    starts: dict[str, int] = {}
     for number, line in enumerate(lines):
-        if line.endswith("Traceback (most recent call last):"):
-            start = number
-        elif start is not None and _STOPPED.search(line):
-            return lines[:start]
+        label = found[0] if (found := _LAUNCH_LABEL.match(line)) else ""
+        text = line.removeprefix(label)
+        if text.endswith("Traceback (most recent call last):"):
+            starts[label] = number
+        elif label in starts and text[:1].strip():  # the first line with no indent names the exception
+            start = starts.pop(label)
+            if _STOPPED.search(text):
+                return lines[:start]
     return lines
 
 
