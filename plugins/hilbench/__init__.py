@@ -3,6 +3,7 @@
 from hilbench.errors import (
     BoardFault,
     BudgetExceeded,
+    CommandFailed,
     HilbenchError,
     InputError,
     InvalidMeasurement,
@@ -14,6 +15,7 @@ from hilbench.setups import board_setup
 __all__ = [
     "BoardFault",
     "BudgetExceeded",
+    "CommandFailed",
     "HilbenchError",
     "InputError",
     "InvalidMeasurement",

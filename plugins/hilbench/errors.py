@@ -9,6 +9,10 @@ class InputError(HilbenchError, ValueError):
     """A quantity, limit, setting, budget file or place file that cannot be used as written."""
 
 
+class CommandFailed(HilbenchError):
+    """A command of `board.run` exited with a status other than 0."""
+
+
 class BudgetExceeded(HilbenchError, AssertionError):
     """The verdict *fail*: the measurement is valid and a limit is broken."""
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hilbench.board.shell import BoardShell
-from hilbench.errors import BoardFault, HilbenchError, SoftwareCrash
+from hilbench.errors import BoardFault, CommandFailed, SoftwareCrash
 from hilbench.link.output_limit import TooMuchOutput, oversized_reply
 from hilbench.link.protocol import CommandTimeout, LinkLost
 from hilbench.workloads.site import Completed
@@ -15,10 +15,6 @@ from hilbench.workloads.site import Completed
 CRASH_STATUSES = {
     128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "BUS", "ILL", "FPE", "TRAP")
 }
-
-
-class CommandFailed(HilbenchError):
-    """A command exited with a status other than 0."""
 
 
 class CommandCrashed(CommandFailed, SoftwareCrash):

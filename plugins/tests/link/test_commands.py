@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from hilbench import BoardFault, InputError, InvalidMeasurement
-from hilbench.board.commands import CommandFailed
+from hilbench import BoardFault, CommandFailed, InputError, InvalidMeasurement
 from hilbench.workloads import Stress
 from support.lab import leftovers, open_lab
 from support.places import SERIAL_ONLY, SSH_ONLY, target

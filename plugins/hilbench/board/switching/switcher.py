@@ -5,13 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from hilbench.board.board import Board
-from hilbench.board.commands import CommandFailed
 from hilbench.board.reboot import require_may_reboot
 from hilbench.board.recognition import differences
 from hilbench.board.switching import way_back
 from hilbench.board.switching.candidate import candidate_crash, is_answering
 from hilbench.board.switching.install import install
-from hilbench.errors import BoardFault, HilbenchError, InputError, InvalidMeasurement, SoftwareCrash
+from hilbench.errors import (
+    BoardFault,
+    CommandFailed,
+    HilbenchError,
+    InputError,
+    InvalidMeasurement,
+    SoftwareCrash,
+)
 from hilbench.link.text_blocks import checksum
 from hilbench.target.systems import System
 
