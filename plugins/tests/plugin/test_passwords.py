@@ -65,7 +65,7 @@ def test_no_output_has_a_password(project, options):
     leak = re.compile(r"kettle|password\W{1,6}hilbench\\?'|> hilbench␤|b'hilbench\\+n|\+ hilbench".encode())
     written["terminal"] = run.output.encode()
     assert {name: found for name, data in written.items() if (found := leak.findall(data))} == {}
-    assert "hilbench.board.commands.CommandFailed" in run.output
+    assert "hilbench.errors.CommandFailed" in run.output
 
 
 @pytest.mark.parametrize("workers", ["-n0", "-n1"])

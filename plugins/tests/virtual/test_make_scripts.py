@@ -125,7 +125,7 @@ def test_a_user_without_a_realtime_limit_is_told_before_sudo(project, sudo_statu
     )
     assert status == 3
     assert output.index("Using sudo") < output.index("CALLED sudo prlimit") < output.index("CALLED work")
-    assert ("will be invalid" in output) is bool(sudo_status)
+    assert ("will not pass" in output) is bool(sudo_status)
 
 
 @pytest.mark.parametrize(
