@@ -16,6 +16,7 @@ from hilbench.errors import BoardFault, InputError
 from hilbench.instruments.capture import CaptureMeterDriver
 from hilbench.instruments.capture_link import frame
 from hilbench.measurement.distribution import Distribution
+from hilbench.target.labgrid_internals import prepare_serial_logger
 from hilbench.virtual.instruments.capture_meter import SimulatedCaptureMeter
 from hilbench.virtual.instruments.wire import Wire
 
@@ -31,7 +32,7 @@ class Bench:
         self.target = Target("meter")
         stack.callback(self.target.cleanup)
         RawSerialPort(self.target, None, port=self.simulated.port)
-        SerialDriver(self.target, None)
+        prepare_serial_logger(SerialDriver(self.target, None))
         self.meter = CaptureMeterDriver(self.target, None, timeout=timeout)
 
     def arm(self, period=0.001, reach=0.001):

@@ -91,11 +91,12 @@ def test_expect_reads_through_us_only_within_the_block(console):
 
 
 def test_the_serial_logger_trips_over_a_silent_console_unless_it_is_prepared(target, console, monkeypatch):
+    target.activate(silent := Echo(target, "silent"))
+    internals.prepare_serial_logger(silent)  # for this run's own logger, which later tests use
     monkeypatch.setattr(StepLogger, "_serial_logger", logger := SerialLoggingReporter())
     try:
         console.write(b"a")
         console.read()
-        target.activate(silent := Echo(target, "silent"))
         silent.write(b"a")
     finally:
         steps.unsubscribe(logger.notify)
