@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hilbench.cli.boards.choice import BoardChoice, board_options
+from hilbench.cli.output import tell
 from hilbench.cli.show import print_metrics
 from hilbench.cli.status import Status
 from hilbench.errors import InputError, InvalidMeasurement
@@ -55,7 +56,7 @@ def collect(as_json: bool, forget: bool, **boards: Any) -> None:
 
 def _visit(choice: BoardChoice, forget: bool) -> Iterator[str]:
     """Yields the problems."""
-    with choice.opened(_AS_FOUND, say=lambda text: click.echo(text, err=True)) as (lab, names):
+    with choice.opened(_AS_FOUND, say=tell) as (lab, names):
         for name in names:
             try:
                 yield from _fetch(lab.take(name), forget)
