@@ -45,9 +45,11 @@ class Document:
 
     def _hint(self, line: int) -> str:
         text = content_of(self._source, line)
-        if not hint_for(text) and re.search(r"\[.*\w\[", text):
+        if hint := hint_for(text):
+            return hint
+        if re.search(r"\[.*\w\[", text):
             return "; inside [...], put a limit that has brackets in quotes"
-        return hint_for(text)
+        return ""
 
     def origin(self, node: yaml.Node) -> str:
         return f"{self.name}:{node.start_mark.line + 1}"
